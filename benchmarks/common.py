@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from colorize_core.metrics import score_photo, summarise, to_lab
+from colorize_core.evaluation.metrics import score_photo, summarise, to_lab
 
 
 def paths_in(folder):

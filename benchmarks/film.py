@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 import colorize_core as cc
-from colorize_core.flow import pull
-from colorize_core.metrics import grey_version, to_lab
-from colorize_core.pictures import Pictures
-from colorize_core.scene import first_look
-from colorize_core.shots import mark_shots
+from colorize_core.evaluation.metrics import grey_version, to_lab
+from colorize_core.film.shots import mark_shots
+from colorize_core.imaging.flow import warp
+from colorize_core.imaging.pictures import Pictures
+from colorize_core.stages.scene import first_look
 
 from .common import frames_in, report
 
@@ -33,7 +33,7 @@ def flicker(greys, versions, cuts):
                     for f in frames[number - 1 : number + 1]
                 )
                 changes[name].append(
-                    np.linalg.norm((pull(earlier, flow) - later)[..., 1:], axis=2).mean()
+                    np.linalg.norm((warp(earlier, flow) - later)[..., 1:], axis=2).mean()
                 )
     return {name: round(float(np.mean(values)), 2) for name, values in changes.items()}
 

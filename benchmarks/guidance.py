@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 import colorize_core as cc
-from colorize_core.metrics import grey_version
+from colorize_core.evaluation.metrics import grey_version
 
 from .common import ab_distance, photos_in, report
 

@@ -11,7 +11,7 @@ import timm
 import torch
 
 import colorize_core as cc
-from colorize_core.metrics import grey_version
+from colorize_core.evaluation.metrics import grey_version
 
 from .common import photos_in
 

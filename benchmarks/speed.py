@@ -14,7 +14,7 @@ from skimage import data
 from spandrel_extra_arches.architectures.DDColor import DDColor
 
 import colorize_core as cc
-from colorize_core.regions import find_regions, region_means
+from colorize_core.imaging.regions import find_regions, region_means
 from tests.literal_rebalance import averaged, literal_regions
 
 from .common import race, sized

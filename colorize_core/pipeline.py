@@ -7,21 +7,21 @@ from functools import cache
 from typing import Any
 
 from .errors import InputError
-from .guidance.adjust import adjust_one
+from .film.shots import mark_shots
+from .film.stabilize import as_anchor, stabilize_stream
 from .guidance.hints import check_frame, hint_one
-from .guidance.reference import Reference, match_one, study
-from .guidance.stabilize import as_anchor, stabilize_stream
+from .guidance.reference import Reference, encode_reference, match_one
 from .guidance.strokes import Strokes, read_strokes
-from .merge import merge_into
+from .imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks
 from .models.colorizer import Colorizer
 from .models.loading import load_colorizer
-from .pictures import AnyPicture, Photo, Picture, Pictures, as_masks
-from .predict import predict_colour
-from .prediction import Colour, Frame, Progress, no_progress
-from .rebalance import rebalance_colour
-from .scene import View, encode, first_look, observe
+from .prediction import ColorFrame, Frame, Progress, no_progress
 from .settings import ADJUST_NAMES, REBALANCE_NAMES, Settings
-from .shots import mark_shots
+from .stages.adjust import adjust_one
+from .stages.merge import merge_into
+from .stages.predict import predict_color
+from .stages.rebalance import rebalance_color
+from .stages.scene import View, encode, first_look, observe
 
 
 def colorize(
@@ -77,7 +77,11 @@ class Pipeline:
         if colorizer is not None and not isinstance(colorizer, Colorizer):
             raise InputError(f"Give a model from load_colorizer({colorizer!r}), not its name.")
         colorizer = colorizer or default_colorizer()
-        return cls(colorizer, settings, None if reference is None else study(reference, colorizer))
+        return cls(
+            colorizer,
+            settings,
+            None if reference is None else encode_reference(reference, colorizer),
+        )
 
     def colorize(
         self,
@@ -89,16 +93,16 @@ class Pipeline:
     ) -> Any:
         masks = as_masks(mask, "mask", len(photos), photos.size)
         result = photos.blank_result()
-        for i, (photo, colour) in enumerate(self.run(lambda: photos, painted, film)):
+        for i, (photo, color) in enumerate(self.run(lambda: photos, painted, film)):
             merge_into(
-                result[i], photo, colour, self.settings.strength, masks[i], self.settings.layer
+                result[i], photo, color, self.settings.strength, masks[i], self.settings.layer
             )
             progress(i + 1, len(photos))
         return photos.like_input(result)
 
     def run(
         self, photos: Callable[[], Iterable[Photo]], painted: Mapping[int, Strokes], film: bool
-    ) -> Iterator[tuple[Photo, Colour]]:
+    ) -> Iterator[tuple[Photo, ColorFrame]]:
         """Each photo with its colour. A film with hints is read twice, so that they carry backwards."""
         hinted, anchors = self._find_anchors(photos(), painted) if film and painted else ({}, {})
         unfinished: deque[Photo] = deque()
@@ -110,32 +114,32 @@ class Pipeline:
                 unpredicted.append(photo)
                 yield photo
 
-        def coloured() -> Iterator[Frame]:
+        def colored() -> Iterator[Frame]:
             for number, frame in enumerate(observe(arriving(), self.colorizer, film)):
                 photo = unpredicted.popleft()
                 if isinstance(frame, View):
-                    frame = self._colour(photo, frame)
+                    frame = self._color(photo, frame)
                     own = [(painted[number], None)] if number in painted and not film else []
                     for strokes, painted_on in hinted.get(number, own):
                         frame = hint_one(frame, strokes, painted_on)
                 yield frame
 
-        for colour in stabilize_stream(coloured(), anchors) if film else coloured():
-            assert isinstance(colour, Colour)
-            yield unfinished.popleft(), colour
+        for color in stabilize_stream(colored(), anchors) if film else colored():
+            assert isinstance(color, ColorFrame)
+            yield unfinished.popleft(), color
 
-    def _colour(self, photo: Photo, view: View) -> Colour:
+    def _color(self, photo: Photo, view: View) -> ColorFrame:
         settings = self.settings
-        colour = predict_colour(
+        color = predict_color(
             photo, view, self.colorizer, settings.scene, settings.detail, settings.seed
         )
         if settings.rebalance:
             own = self.colorizer.config.rebalance
-            colour = rebalance_colour(colour, own.updated(**settings.pick(*REBALANCE_NAMES)))
-        colour = adjust_one(colour, **settings.pick(*ADJUST_NAMES))
+            color = rebalance_color(color, own.updated(**settings.pick(*REBALANCE_NAMES)))
+        color = adjust_one(color, **settings.pick(*ADJUST_NAMES))
         if self.reference:
-            colour = match_one(colour, self.reference, settings.reference_strength)
-        return colour
+            color = match_one(color, self.reference, settings.reference_strength)
+        return color
 
     def _find_anchors(
         self, photos: Iterable[Photo], painted: Mapping[int, Strokes]
@@ -166,11 +170,11 @@ class Pipeline:
                     (painted[own], None if key == own else painted_on)
                 )
                 key_shot, key_photo, key_frame = keys[key]
-                colour = self._colour(key_photo, encode([key_frame], self.colorizer)[0])
+                color = self._color(key_photo, encode([key_frame], self.colorizer)[0])
                 for strokes, source in hinted[key]:
-                    colour = hint_one(colour, strokes, source)
-                if colour.is_hinted:
-                    anchors.setdefault(key_shot, {})[key] = as_anchor(colour)
+                    color = hint_one(color, strokes, source)
+                if color.is_hinted:
+                    anchors.setdefault(key_shot, {})[key] = as_anchor(color)
             between = {}
             if number >= last:
                 break

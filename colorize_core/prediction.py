@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from .errors import InputError
-from .filters import Size
-from .pictures import Photo
+from .imaging.filters import Size
+from .imaging.pictures import Photo
 from .settings import RebalanceSettings
 
 # Called with the number of photos done and their total. It may raise to cancel.
@@ -32,7 +32,7 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Meaning:
+class Embedding:
     """What the default model knows of a photo, for hints and references."""
 
     features: Tensor  # (1, C, rows, columns), half precision
@@ -60,9 +60,9 @@ class Patch:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Colour(Frame):
+class ColorFrame(Frame):
     ab: Tensor  # (1, 2, h, w)
-    meaning: Meaning | None = None
+    embedding: Embedding | None = None
     hints: Hints | None = None
     patches: tuple[Patch, ...] = ()
     # (1, 1, h, w): how far the user's hints decide `ab`, 0..1. Stabilize carries those places on.
@@ -72,7 +72,7 @@ class Colour(Frame):
     def is_hinted(self) -> bool:
         return self.reach is not None or bool(self.patches)
 
-    def recoloured(self, change: Callable[[Tensor], Tensor]) -> "Colour":
+    def recolored(self, change: Callable[[Tensor], Tensor]) -> "ColorFrame":
         """Apply `change` to a*b*. Earlier hints become part of the picture."""
         patches = tuple(replace(patch, ab=change(patch.ab)) for patch in self.patches)
         return replace(self, ab=change(self.ab), patches=patches, hints=None)
@@ -89,19 +89,19 @@ class Prediction:
         return len(self.frames)
 
     def each(
-        self, change: Callable[[Colour], Colour], progress: Progress = no_progress
+        self, change: Callable[[ColorFrame], ColorFrame], progress: Progress = no_progress
     ) -> "Prediction":
         frames = []
         for frame in self.frames:
-            frames.append(change(frame) if isinstance(frame, Colour) else frame)
+            frames.append(change(frame) if isinstance(frame, ColorFrame) else frame)
             progress(len(frames), len(self))
         return replace(self, frames=tuple(frames))
 
-    def colours(self) -> list[Colour]:
-        colours = [frame for frame in self.frames if isinstance(frame, Colour)]
-        if len(colours) < len(self):
+    def colors(self) -> list[ColorFrame]:
+        colors = [frame for frame in self.frames if isinstance(frame, ColorFrame)]
+        if len(colors) < len(self):
             raise InputError(
                 "Only this film's key frames have colour so far. Put Stabilize before this step, "
                 "or turn off `film` in SceneCategory."
             )
-        return colours
+        return colors

@@ -4,7 +4,7 @@ from comfy_host import running_server
 from skimage import data
 
 import colorize_core as cc
-from colorize_core.metrics import grey_version
+from colorize_core.evaluation.metrics import grey_version
 
 
 @pytest.fixture(scope="session")

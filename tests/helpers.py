@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from skimage import color, data, util
 
-from colorize_core.metrics import grey_version
-from colorize_core.prediction import Colour, Prediction
+from colorize_core.evaluation.metrics import grey_version
+from colorize_core.prediction import ColorFrame, Prediction
 from colorize_core.settings import RebalanceSettings
 
 
@@ -35,7 +35,7 @@ def made_prediction(colour, lightness, size=None):
     planes = (
         torch.from_numpy(np.dstack([lightness, colour])).float().permute(2, 0, 1)[None].contiguous()
     )
-    frame = Colour(size=size or lightness.shape, lightness=planes[:, :1], ab=planes[:, 1:])
+    frame = ColorFrame(size=size or lightness.shape, lightness=planes[:, :1], ab=planes[:, 1:])
     return Prediction((frame,), RebalanceSettings(8, 16, 1.0, 1.0, 1.0))
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 from skimage import color, data
 
 import colorize_core as cc
-from colorize_core.metrics import grey_version
+from colorize_core.evaluation.metrics import grey_version
 
 CHEEK = np.s_[115:130, 195:210]
 
@@ -63,7 +63,7 @@ def test_sepia_gives_what_its_grey_version_gives(model, grey):
     assert distance(cc.colorize(sepia, model), cc.colorize(grey, model)) < 1
 
 
-def test_size_grain_and_fading_hardly_change_the_colours(dinov2, grey):
+def test_size_grain_and_fading_hardly_change_the_colors(dinov2, grey):
     def colours(picture):
         return np.asarray(cc.colorize(picture, dinov2).resize((128, 128), Image.Resampling.BOX))
 
@@ -125,7 +125,7 @@ def test_odd_shapes_keep_their_size_and_lightness(model, size):
     assert np.abs(lab(result)[..., 0] - lab(picture)[..., 0]).max() < 0.5
 
 
-def test_a_panorama_is_coloured_like_its_parts(dinov2):
+def test_a_panorama_is_colored_like_its_parts(dinov2):
     part = grey_version(data.chelsea())[:, 75:375]
     panorama = cc.colorize(np.hstack([part, part[:, ::-1]] * 2), dinov2)
     assert distance(panorama[:, :300], cc.colorize(part, dinov2)) < 0.4 * chroma(panorama)
@@ -173,7 +173,7 @@ def test_the_next_run_works_after_a_cancel_or_running_out_of_memory(dinov2, smal
 @pytest.mark.skipif(
     not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="no GPU"
 )
-def test_a_gpu_gives_the_cpus_colours(dinov2, grey):
+def test_a_gpu_gives_the_cpus_colors(dinov2, grey):
     accelerated = cc.load_colorizer()
     result = cc.colorize(torch.tensor(grey, device=accelerated.where()), accelerated)
     assert result.device.type != "cpu"

@@ -53,7 +53,7 @@ def test_every_node_has_tooltips_a_help_page_and_flags_for_its_widgets(nodes):
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
-def test_each_template_is_listed_and_makes_colour(name, server):
+def test_each_template_is_listed_and_makes_color(name, server):
     assert name in server.ask("/workflow_templates")["colorize"]
     assert Image.open(PACK / "workflows" / f"{name}.jpg").width >= 256
     graph = api_workflow(name)

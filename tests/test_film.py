@@ -36,13 +36,13 @@ def cuts(frames, model):
     ]
 
 
-def test_flicker_falls_and_colour_stays(frames, steady, dinov2):
+def test_flicker_falls_and_color_stays(frames, steady, dinov2):
     single = cc.colorize(frames[:CUT], dinov2, detail="low")
     assert flicker(steady) < flicker(single) / 2
     assert chroma(steady[:CUT]) > 0.9 * chroma(single)
 
 
-def test_colour_never_crosses_a_cut(frames, steady, dinov2):
+def test_color_never_crosses_a_cut(frames, steady, dinov2):
     assert np.array_equal(steady[CUT:], cc.colorize(frames[CUT:], dinov2, film=True))
     assert np.array_equal(steady[:CUT], cc.colorize(frames[:CUT], dinov2, film=True))
 

@@ -143,9 +143,7 @@ def test_the_report_lists_every_file_as_text(scans, small, dinov2, tmp_path, mon
     assert Image.open(report / rows[0]["sheet"]).width > 1800
 
 
-def test_colour_photos_can_be_left_alone_but_toned_prints_are_not(
-    astronaut, grey, dinov2, tmp_path
-):
+def test_color_photos_can_be_left_alone_but_toned_prints_are_not(astronaut, grey, dinov2, tmp_path):
     lightness = lab(grey)[..., 0]
     tone = np.sin(lightness / 100 * np.pi) ** 2
     put(

@@ -6,7 +6,7 @@ from PIL import Image
 from skimage import data, filters
 
 import colorize_core as cc
-from colorize_core.metrics import grey_version
+from colorize_core.evaluation.metrics import grey_version
 
 GREEN, BLUE = (70, 135, 80), (80, 115, 190)
 DAB = (350, 140)  # on the astronaut's suit
@@ -69,7 +69,7 @@ def test_grey_is_a_hint(grey, prediction, plain):
     assert chroma(hinted[FACE]) < 5 < 12 < chroma(plain[FACE])
 
 
-def test_a_large_painted_area_takes_its_colour(grey, prediction):
+def test_a_large_painted_area_takes_its_color(grey, prediction):
     hinted = cc.merge_lab(
         grey, cc.apply_hints(prediction, overlay(grey.shape, (256, 256, 250, BLUE)))
     )
@@ -100,7 +100,7 @@ def test_within_parts_two_touching_coats(grey, prediction, plain):
     assert mean_ab(both, np.s_[305:340, 170:171])[1] < -10
 
 
-def test_within_colours_a_20_pixel_badge_in_a_24_megapixel_scan(grey, prediction):
+def test_within_colors_a_20_pixel_badge_in_a_24_megapixel_scan(grey, prediction):
     scan = np.array(Image.fromarray(grey).resize((4900, 4900)))
     scan[badge := round_about(3350, 1340, 10)] = 125
     within = np.zeros(scan.shape, bool)
@@ -127,7 +127,7 @@ def test_bad_hints_get_a_clear_error(prediction, form, message):
         cc.apply_hints(prediction, **form)
 
 
-def test_a_reference_gives_like_things_its_colours(grey, astronaut, prediction, plain, dinov2):
+def test_a_reference_gives_like_things_its_colors(grey, astronaut, prediction, plain, dinov2):
     def matched(reference, **options):
         return cc.merge_lab(grey, cc.match_reference(prediction, reference, dinov2, **options))
 

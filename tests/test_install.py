@@ -38,7 +38,7 @@ def clone(tmp_path_factory):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_the_installed_command_colours_a_photo(way, clone, small, tmp_path):
+def test_the_installed_command_colors_a_photo(way, clone, small, tmp_path):
     source = f"git+{clone.as_uri()}"
     if way == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, clone, cwd=tmp_path)

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from skimage import color
 
-from colorize_core import lab
+from colorize_core.imaging import lab
 
 
 def planes(pixels):
@@ -16,7 +16,7 @@ def test_agrees_with_scikit_image():
     assert (lab.lab_to_rgb(planes(expected)) - planes(rgb)).abs().max() < 1e-3
 
 
-def test_sixteen_bit_colours_survive_a_round_trip():
+def test_sixteen_bit_colors_survive_a_round_trip():
     levels = np.random.default_rng(1).integers(0, 65536, (300, 300, 3))
     back = lab.lab_to_rgb(lab.rgb_to_lab(planes(levels / 65535))) * 65535
     assert (back.round() - planes(levels)).abs().max() <= 1

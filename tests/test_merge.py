@@ -34,7 +34,7 @@ def test_eight_bits_and_floats_give_what_sixteen_bits_give(seed):
         assert error[..., 0].max() < 0.5 and error.mean() < 0.2 and np.quantile(error, 0.999) < 1.5
 
 
-def test_colour_follows_an_edge_finer_than_the_working_size():
+def test_color_follows_an_edge_finer_than_the_working_size():
     photo = np.full((640, 640), 90, np.uint8)
     photo[:, 330:] = 170
     colour = np.zeros((32, 32, 2))
@@ -44,7 +44,7 @@ def test_colour_follows_an_edge_finer_than_the_working_size():
     assert abs(result[332]) < 5
 
 
-def test_strength_scales_the_colour(grey, prediction):
+def test_strength_scales_the_color(grey, prediction):
     assert np.array_equal(cc.merge_lab(grey, prediction, strength=0), np.dstack([grey] * 3))
     full, half = (chroma(cc.merge_lab(grey, prediction, strength=s)) for s in (1, 0.5))
     assert half == pytest.approx(full / 2, rel=0.1)
@@ -58,7 +58,7 @@ def test_outside_the_mask_nothing_changes(astronaut, prediction):
     assert np.abs(result[:256].astype(int) - cc.merge_lab(astronaut, prediction)[:256]).max() <= 1
 
 
-def test_an_upscaled_copy_gets_the_same_colour(grey, prediction):
+def test_an_upscaled_copy_gets_the_same_color(grey, prediction):
     large = cc.merge_lab(grey.repeat(2, 0).repeat(2, 1), prediction)
     assert (
         distance(

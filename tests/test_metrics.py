@@ -7,7 +7,7 @@ from PIL import Image
 from skimage import color, data, metrics
 
 from colorize_core.cli.evaluate import main
-from colorize_core.metrics import ciede2000, score_photo, ssim, summarise
+from colorize_core.evaluation.metrics import ciede2000, score_photo, ssim, summarise
 
 
 def test_ciede2000_agrees_with_scikit_image():
@@ -24,7 +24,7 @@ def test_ssim_agrees_with_scikit_image(astronaut):
     assert ssim(first, second) == pytest.approx(expected, abs=0.005)
 
 
-def test_the_truth_scores_perfectly_and_grey_has_no_colour(astronaut, grey):
+def test_the_truth_scores_perfectly_and_grey_has_no_color(astronaut, grey):
     perfect = summarise([score_photo(astronaut, astronaut)])
     assert [perfect[name] for name in ("de00", "cast", "spread", "match", "histogram")] == [
         0,

@@ -56,9 +56,7 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("name", SAVED_AS)
-def test_every_way_of_saving_gives_the_clean_copys_colours(
-    name, small, dinov2, colorized, tmp_path
-):
+def test_every_way_of_saving_gives_the_clean_copys_colors(name, small, dinov2, colorized, tmp_path):
     SAVED_AS[name](tmp_path / name, small)
     result = read_picture(colorized(tmp_path / name)).pixels
     assert result.dtype == (np.uint16 if "16" in name or "endian" in name else np.uint8)

@@ -6,8 +6,8 @@ from literal_rebalance import averaged, literal_regions
 from skimage import data, transform
 
 import colorize_core as cc
-from colorize_core.rebalance import apply_gamma
-from colorize_core.regions import find_regions, region_means
+from colorize_core.imaging.regions import find_regions, region_means
+from colorize_core.stages.rebalance import apply_gamma
 
 
 def scatter(values, labels):
@@ -62,7 +62,7 @@ def test_averaging_removes_noise_and_is_deterministic():
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_flat_and_tiny_pictures_keep_a_flat_colour(seed):
+def test_flat_and_tiny_pictures_keep_a_flat_color(seed):
     rng = np.random.default_rng(seed)
     size = rng.integers(1, 12, 2)
     lightness = rng.choice(rng.uniform(0, 100, rng.integers(1, 6)), size)

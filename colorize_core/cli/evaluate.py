@@ -31,7 +31,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _evaluate(photos: Path, sheet: Path | None, results: Path | None, **settings: Any) -> int:
-    from ..files.evaluation import evaluate
+    from ..evaluation.folder import evaluate
     from ..files.reading import is_result
     from ..models.loading import load_colorizer
     from ..pipeline import Pipeline

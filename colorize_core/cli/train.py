@@ -75,20 +75,20 @@ def _train(args: argparse.Namespace) -> int:
     if (args.workers or 0) < 0:
         raise InputError(f"workers must be 0 or more, not {args.workers}.")
 
-    from ..devices import choose_device
+    from ..models.devices import choose_device
+    from ..training.distributed import join_process_group
     from ..training.run import train
-    from ..training.team import join_team
 
-    with join_team(choose_device(args.device)) as team:
-        LOGGER.setLevel(logging.INFO if team.leads else logging.WARNING)
-        usual = 0 if team.device.type == "cpu" else min(8, os.cpu_count() or 1)
+    with join_process_group(choose_device(args.device)) as group:
+        LOGGER.setLevel(logging.INFO if group.leads else logging.WARNING)
+        usual = 0 if group.device.type == "cpu" else min(8, os.cpu_count() or 1)
         work = args.work or args.output.with_suffix(".work")
         train(
             args.photos,
             args.output,
             work,
             options,
-            team,
+            group,
             usual if args.workers is None else args.workers,
         )
     LOGGER.info("Wrote %s, and for the Hub %s", args.output, args.output.with_suffix(".hub"))

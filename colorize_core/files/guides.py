@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..filters import Size
 from ..guidance.strokes import Strokes, read_strokes
+from ..imaging.filters import Size
 from .planning import PICTURES, Job, walk
 from .reading import read_picture
 

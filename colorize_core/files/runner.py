@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from ..errors import ColorizeError, InputError
-from ..pictures import Pictures
+from ..imaging.pictures import Pictures
 from ..pipeline import Pipeline
 from ..prediction import Progress
+from ..prints.toning import is_in_color
 from ..settings import VideoSettings
-from ..toning import is_in_colour
 from .guard import Guard, check_source
 from .guides import Guides
 from .planning import Job, path_key
@@ -48,7 +48,7 @@ class Runner:
                 def within_file(done: int, of: int, start: int = 1000 * number) -> None:
                     progress(start + min(1000, 1000 * done // of), total)
 
-                saving.append(disk.submit(self._colour(job, reading.pop(0).result(), within_file)))
+                saving.append(disk.submit(self._color(job, reading.pop(0).result(), within_file)))
                 if len(saving) > 1:
                     yield saving.pop(0).result()
                 within_file(1, 1)
@@ -69,7 +69,7 @@ class Runner:
         except _FILE_ERRORS as error:
             return _failure(job, error)
 
-    def _colour(
+    def _color(
         self, job: Job, scan: Scan | Outcome | None, progress: Progress
     ) -> Callable[[], Outcome]:
         """Does the network's share of a job, and returns the disk's."""
@@ -77,16 +77,16 @@ class Runner:
             if isinstance(scan, Outcome):
                 outcome = scan
             elif scan is None:
-                self._colour_video(job, progress)
+                self._color_video(job, progress)
                 outcome = _outcome(job, "colorized")
-            elif self.skip_color and scan.pages == 1 and is_in_colour(*Pictures(scan.pixels)):
+            elif self.skip_color and scan.pages == 1 and is_in_color(*Pictures(scan.pixels)):
                 outcome = _outcome(job, "already in colour")
             else:
                 # The first page is saved last, so that its presence means that the file is done.
                 for page in range(1, scan.pages):
-                    self._colour_later_page(job, page)
+                    self._color_later_page(job, page)
                     progress(page, scan.pages)
-                pixels, metadata, pages = self._colour_page(job, scan), scan.metadata, scan.pages
+                pixels, metadata, pages = self._color_page(job, scan), scan.metadata, scan.pages
 
                 def save() -> Outcome:
                     try:
@@ -100,23 +100,23 @@ class Runner:
             outcome = _failure(job, error)
         return lambda: outcome
 
-    def _colour_later_page(self, job: Job, page: int) -> None:
+    def _color_later_page(self, job: Job, page: int) -> None:
         target = job.target.with_name(f"{job.target.stem}.page{page + 1}{job.target.suffix}")
         if path_key(target) in self.guard.targets:
             raise InputError(f"Page {page + 1} would take the place of {target}. Rename the file.")
         self.guard.check_target(target, self.overwrite)
         if self.overwrite or not target.exists():
             scan = read_picture(job.source, page)
-            write_picture(target, self._colour_page(job, scan), scan.metadata)
+            write_picture(target, self._color_page(job, scan), scan.metadata)
 
-    def _colour_page(self, job: Job, scan: Scan) -> np.ndarray:
+    def _color_page(self, job: Job, scan: Scan) -> np.ndarray:
         photos = Pictures(scan.pixels)
         painted = self.guides.painted(job, 0, photos.size)
         return self._pipeline(job).colorize(
             photos, painted, self.guides.read("mask", job), film=False
         )
 
-    def _colour_video(self, job: Job, progress: Progress) -> None:
+    def _color_video(self, job: Job, progress: Progress) -> None:
         painted, mask = (
             self.guides.painted(job, self.video.frame, None),
             self.guides.read("mask", job),

@@ -14,11 +14,11 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from ..atomic import replacing
 from ..errors import InputError
 from ..guidance.strokes import Strokes
-from ..merge import merge_into
-from ..pictures import Photo, as_masks
+from ..imaging.pictures import Photo, as_masks
 from ..pipeline import Pipeline
 from ..prediction import Progress
 from ..settings import VideoSettings
+from ..stages.merge import merge_into
 from .metadata import MARK
 from .sound import Sound
 
@@ -78,7 +78,7 @@ def write_video(
             track, writer = original.streams.video[0], None
             seconds = (original.duration or 0) / av.time_base
             expected = (end or track.frames or round(seconds * (track.guessed_rate or 25))) - first
-            for done, (photo, colour) in enumerate(
+            for done, (photo, color) in enumerate(
                 pipeline.run(photos, painted, settings.stabilize), 1
             ):
                 if writer is None:
@@ -90,7 +90,7 @@ def write_video(
                 merge_into(
                     result,
                     photo,
-                    colour,
+                    color,
                     pipeline.settings.strength,
                     inside,
                     pipeline.settings.layer,

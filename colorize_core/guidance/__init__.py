@@ -1,1 +1,1 @@
-"""The optional stages that steer colour: adjustments, a reference photo, hints, and time."""
+"""Steering the colour: dabs, references and variations."""

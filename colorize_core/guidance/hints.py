@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..filters import size_of
-from ..flow import follow
-from ..models import kernel
-from ..pictures import Photo, Picture
-from ..prediction import Colour, Frame, Hints, Patch, Prediction, Progress, no_progress
-from .spreading import meaning_of, points_of, spread
+from ..imaging.filters import size_of
+from ..imaging.flow import follow
+from ..imaging.pictures import Photo, Picture
+from ..models.dino import kernel
+from ..prediction import ColorFrame, Frame, Hints, Patch, Prediction, Progress, no_progress
+from .spreading import embedding_of, points_of, spread
 from .strokes import Strokes, read_strokes
 
 _MOST_POINTS = 600
@@ -38,7 +38,7 @@ def apply_hints(
         frame = 0
     numbers = range(len(frames)) if frame is None else [check_frame(frame, len(frames))]
     painted = read_strokes(hints, strokes, color, within, len(numbers), frames[0].size)
-    keys = {number: f for number, f in enumerate(frames) if isinstance(f, Colour)}
+    keys = {number: f for number, f in enumerate(frames) if isinstance(f, ColorFrame)}
     for number, own in zip(numbers, painted, strict=True):
         # A shot starts and ends on key frames, so the nearest key frame is in the same shot.
         key = number if number in keys else min(keys, key=lambda key: abs(key - number))
@@ -55,35 +55,35 @@ def check_frame(frame: int, count: int) -> int:
     return frame
 
 
-def hint_one(colour: Colour, strokes: Strokes, painted_on: Frame | None = None) -> Colour:
+def hint_one(color: ColorFrame, strokes: Strokes, painted_on: Frame | None = None) -> ColorFrame:
     """`painted_on` is a nearby frame of the same shot, if the strokes were not painted on this one."""
-    size = size_of(colour.ab)
+    size = size_of(color.ab)
     ab, weight = strokes.reduced(size)
     within = strokes.within
     if painted_on is not None:
-        ab, weight = follow(torch.cat([ab * weight, weight], 1), painted_on, colour).split(2, 1)
+        ab, weight = follow(torch.cat([ab * weight, weight], 1), painted_on, color).split(2, 1)
         ab, weight = ab / weight.clamp(min=1e-3), (weight > 0.5 * weight.max()).float()
         if within:
-            moved = follow(within.reduced(size)[:, :1], painted_on, colour)
+            moved = follow(within.reduced(size)[:, :1], painted_on, color)
             within = Photo(moved[0].permute(1, 2, 0))
     if not weight.any():
-        return colour
+        return color
     if within:
-        patch = Patch(within, *_solve(colour, Hints(colour.ab, ab, weight)))
-        return replace(colour, patches=(*colour.patches, patch))
+        patch = Patch(within, *_solve(color, Hints(color.ab, ab, weight)))
+        return replace(color, patches=(*color.patches, patch))
 
-    hints = Hints(colour.ab, ab, weight)
-    if earlier := colour.hints:
+    hints = Hints(color.ab, ab, weight)
+    if earlier := color.hints:
         hints = Hints(earlier.unhinted, earlier.ab.lerp(ab, weight), earlier.weight.maximum(weight))
-    ab, reach = _solve(colour, hints)
+    ab, reach = _solve(color, hints)
     # Away from their own hints, patches follow the picture beneath them.
-    patches = tuple(replace(p, ab=p.ab + (1 - p.reach) * (ab - colour.ab)) for p in colour.patches)
-    reach = reach if colour.reach is None else reach.maximum(colour.reach)
-    return replace(colour, ab=ab, hints=hints, reach=reach, patches=patches)
+    patches = tuple(replace(p, ab=p.ab + (1 - p.reach) * (ab - color.ab)) for p in color.patches)
+    reach = reach if color.reach is None else reach.maximum(color.reach)
+    return replace(color, ab=ab, hints=hints, reach=reach, patches=patches)
 
 
-def _solve(colour: Colour, hints: Hints) -> tuple[Tensor, Tensor]:
-    points = points_of(meaning_of(colour, "Hints"))
+def _solve(color: ColorFrame, hints: Hints) -> tuple[Tensor, Tensor]:
+    points = points_of(embedding_of(color, "Hints"))
     pixels = hints.weight.flatten().nonzero()[:, 0]
     table = torch.cat([points, hints.unhinted[0].flatten(1).T, hints.ab[0].flatten(1).T], 1)[pixels]
     group = _group(pixels, hints.ab.shape[3], table[:, -2:])

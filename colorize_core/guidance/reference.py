@@ -6,15 +6,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .. import lab
 from ..errors import InputError
-from ..filters import size_of, smoothstep
+from ..imaging import lab
+from ..imaging.filters import size_of, smoothstep
+from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
-from ..pictures import Photo, Picture, Pictures
-from ..prediction import Colour, Prediction, Progress, no_progress
-from ..scene import encode, first_look
+from ..prediction import ColorFrame, Prediction, Progress, no_progress
 from ..settings import check_ranges
-from .spreading import meaning_of, points_of, spread
+from ..stages.scene import encode, first_look
+from .spreading import embedding_of, points_of, spread
 
 # The cosine similarity at which a cell starts to count as matched, and counts fully.
 _MATCH = (0.59, 0.76)
@@ -38,8 +38,8 @@ class Reference:
         """From (1, C, rows, columns) features, and a*b* and `use` at any size."""
         grid = size_of(features)
         use = torch.ones_like(ab[:, :1]) if use is None else use
-        colour = _by_cell(ab * use, grid) / _by_cell(use, grid).clamp(min=1e-4)
-        return cls(_unit(features), colour, _by_cell(use, grid))
+        color = _by_cell(ab * use, grid) / _by_cell(use, grid).clamp(min=1e-4)
+        return cls(_unit(features), color, _by_cell(use, grid))
 
 
 def match_reference(
@@ -55,22 +55,22 @@ def match_reference(
     One reference serves the whole batch. A batch of references is searched as one.
     """
     check_ranges(reference_strength=reference_strength)
-    studied = study(reference, colorizer)
-    return prediction.each(lambda colour: match_one(colour, studied, reference_strength), progress)
+    encoded = encode_reference(reference, colorizer)
+    return prediction.each(lambda color: match_one(color, encoded, reference_strength), progress)
 
 
-def study(reference: Picture, colorizer: Colorizer) -> Reference:
+def encode_reference(reference: Picture, colorizer: Colorizer) -> Reference:
     if colorizer.config.architecture != "dinov2":
         raise InputError(
             "References need the default model, dinov2. Load that instead of densenet."
         )
-    return joined([_study_one(photo, colorizer) for photo in Pictures(reference, "reference")])
+    return joined([_encode_one(photo, colorizer) for photo in Pictures(reference, "reference")])
 
 
-def _study_one(photo: Photo, colorizer: Colorizer) -> Reference:
+def _encode_one(photo: Photo, colorizer: Colorizer) -> Reference:
     view = encode([first_look(photo, colorizer)], colorizer)[0]
     pixels = photo.reduced(size_of(view.seen))
-    ab = lab.rgb_to_lab(pixels[:, : photo.colours].expand(1, 3, -1, -1))[:, 1:]
+    ab = lab.rgb_to_lab(pixels[:, : photo.colors].expand(1, 3, -1, -1))[:, 1:]
     if ab.abs().max() < 1:
         raise InputError("The reference has no colour. Give a colour photo.")
     return Reference.of(view.features.cells, ab, pixels[:, -1:] if photo.has_alpha else None)
@@ -81,23 +81,23 @@ def joined(references: list[Reference]) -> Reference:
     return Reference(*(torch.cat(part) for part in parts))
 
 
-def match_one(colour: Colour, reference: Reference, strength: float) -> Colour:
-    meaning = meaning_of(colour, "References")
-    grid = size_of(meaning.features)
-    similarity = _unit(meaning.features) @ reference.features.T
+def match_one(color: ColorFrame, reference: Reference, strength: float) -> ColorFrame:
+    embedding = embedding_of(color, "References")
+    grid = size_of(embedding.features)
+    similarity = _unit(embedding.features) @ reference.features.T
     shares = (similarity * _SHARPNESS).softmax(1)
     use = shares @ reference.use
     found = shares @ (reference.ab * reference.use) / use.clamp(min=1e-4)
     matched, near = (smoothstep(similarity.amax(1, keepdim=True), *s) for s in (_MATCH, _NEAR))
 
-    points = points_of(meaning)
-    known = _by_cell(points.T.unflatten(1, size_of(colour.ab))[None], grid)
-    predicted = _by_cell(colour.ab, grid)
+    points = points_of(embedding)
+    known = _by_cell(points.T.unflatten(1, size_of(color.ab))[None], grid)
+    predicted = _by_cell(color.ab, grid)
     # A cell with no match asks to stay as it is, which keeps its neighbours' change off it.
     noise = _NOISE[0] + (_NOISE[1] - _NOISE[0]) * (near * (1 - matched))[:, 0]
-    ab, _ = spread(colour.ab, points, known, predicted, predicted.lerp(found, matched * use), noise)
-    change = (ab - colour.ab) * strength
-    return colour.recoloured(lambda before: before + change)
+    ab, _ = spread(color.ab, points, known, predicted, predicted.lerp(found, matched * use), noise)
+    change = (ab - color.ab) * strength
+    return color.recolored(lambda before: before + change)
 
 
 def _unit(features: Tensor) -> Tensor:

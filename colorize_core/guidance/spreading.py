@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..filters import smoothstep
-from ..models import kernel
-from ..models.upsampling import Upsampler
-from ..prediction import Colour, Meaning
+from ..imaging.filters import smoothstep
+from ..models.dino import kernel
+from ..models.dino.upsampling import Upsampler
+from ..prediction import ColorFrame, Embedding
 
 # A known colour that is this far from the predicted one (a*b* units) starts to overrule the model
 # on the whole object, and does so fully at the second figure.
@@ -18,19 +18,21 @@ _LOCAL = (8.0, 20.0)
 _OBJECT = (0.32, 0.58)
 
 
-def meaning_of(colour: Colour, feature: str) -> Meaning:
-    if colour.meaning is None:
+def embedding_of(color: ColorFrame, feature: str) -> Embedding:
+    if color.embedding is None:
         raise InputError(
             f"{feature} need the default model, dinov2, and must come before Stabilize. "
             "Load that model instead of densenet."
         )
-    return colour.meaning
+    return color.embedding
 
 
-def points_of(meaning: Meaning) -> Tensor:
+def points_of(embedding: Embedding) -> Tensor:
     """Each working pixel's place in the hint embedding, (pixels, C)."""
-    embedding = Upsampler.build(meaning.edges, meaning.guide).values(meaning.embedding.float())
-    return kernel.coordinates(embedding, meaning.guide)[0]
+    embedding = Upsampler.build(embedding.edges, embedding.guide).values(
+        embedding.embedding.float()
+    )
+    return kernel.coordinates(embedding, embedding.guide)[0]
 
 
 def spread(
@@ -52,10 +54,10 @@ def spread(
     fields = kernel.regress(points[None], known[None], values[None], noise).mT.unflatten(
         2, ab.shape[2:]
     )
-    shift, colour, overruled, localised, reach = fields.split([2, 2, 1, 1, 1], 1)
+    shift, color, overruled, localised, reach = fields.split([2, 2, 1, 1, 1], 1)
     total, inside = reach.clamp(min=0.05), smoothstep(reach, *_OBJECT)
     # A small change says something of the light, and so of the whole photo. A large one does not.
     shift = shift * (1 - (localised / total).clamp(0, 1) * (1 - inside))
     # Regression alone would leave a red coat with a green dab muddy away from the dab.
     share = (overruled / total).clamp(0, 1) * inside
-    return torch.lerp(ab + shift, colour / total, share), reach.clamp(0, 1)
+    return torch.lerp(ab + shift, color / total, share), reach.clamp(0, 1)

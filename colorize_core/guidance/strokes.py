@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .. import lab
 from ..errors import InputError
-from ..filters import Size
-from ..pictures import Photo, Picture, Pictures, as_masks, one_each
+from ..imaging import lab
+from ..imaging.filters import Size
+from ..imaging.pictures import Photo, Picture, Pictures, as_masks, one_each
 
 _FAINTEST = 0.03
 
@@ -32,7 +32,7 @@ class Strokes:
             opacity = source.rows(top, bottom)[0, 0 if self.where else -1].cpu()
             y, x = (opacity > _FAINTEST).nonzero().T
             if len(y):
-                rgb = self.paint.rows_as(source.size, top, bottom)[0, : self.paint.colours].cpu()
+                rgb = self.paint.rows_as(source.size, top, bottom)[0, : self.paint.colors].cpu()
                 # A soft brush edge is mixed with the photo, so only the stroke's core should count.
                 weight = opacity[y, x] ** 6
                 cell = (y + top) * grid[0] // source.size[0] * grid[1] + x * grid[1] // source.size[

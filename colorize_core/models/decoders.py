@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .bins import CENTRES
+from .dino.bins import CENTRES
 from .encoders import DenseNetEncoder, DinoEncoder, Features
 
 # The share of each head, by name; the shares sum to one.
@@ -94,7 +94,7 @@ class DenseNetDecoder(Decoder):
         return self._blend(cells, blend) * 32
 
 
-class Odds(NamedTuple):
+class Outputs(NamedTuple):
     """What the default model says of each half-cell (7 x 7 pixels of its input)."""
 
     logits: Tensor  # (B, h, w, bins)
@@ -140,7 +140,7 @@ class DinoDecoder(Decoder):
         """The style (B, 2) that photos like these tend to have."""
         return self.usual_style(self.standardise_summary(summary)).float()
 
-    def forward(self, features: Features, blend: Blend, guide: Tensor, style: Tensor) -> Odds:
+    def forward(self, features: Features, blend: Blend, guide: Tensor, style: Tensor) -> Outputs:
         """`guide` is the encoder's input at 8 x 8 pixels a cell."""
         tokens = self.from_cells(self.standardise(self.inputs(features)))
         tokens = tokens + self.from_guide(_patches(guide * 4 - 2, 8))
@@ -160,7 +160,7 @@ class DinoDecoder(Decoder):
         extras = self.extras(fine).float().permute(0, 3, 1, 2).contiguous()
         embedding, key, edges = extras.split([12, 1, 4], 1)
         key = level.permute(0, 3, 1, 2) + 0.1 * key
-        return Odds(self._blend(fine, blend), embedding, torch.cat([key, edges.clamp(-4, 4)], 1))
+        return Outputs(self._blend(fine, blend), embedding, torch.cat([key, edges.clamp(-4, 4)], 1))
 
 
 class _Block(nn.Module):

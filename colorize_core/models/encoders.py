@@ -43,7 +43,7 @@ class Encoder(nn.Module):
     channels: ClassVar[int]
     summary_channels: ClassVar[int]
     # Pixels of colour that the matching decoder gives along one side of a cell.
-    colour_per_cell: ClassVar[int] = 8
+    color_per_cell: ClassVar[int] = 8
 
     def __init__(self, normalisation: Normalisation) -> None:
         super().__init__()

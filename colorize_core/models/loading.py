@@ -6,10 +6,10 @@ from pathlib import Path
 
 import torch
 
-from ..devices import choose_device, fast_dtype
 from ..errors import WeightsError
 from ..settings import DEFAULT_MODEL, SHIPPED_MODELS
 from .colorizer import Colorizer
+from .devices import choose_device, fast_dtype
 from .hub import download
 from .weights import read_weights
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..devices import fast_dtype, fast_math
 from ..errors import InputError
+from ..models.devices import fast_dtype, fast_math
 from ..models.encoders import DenseNetEncoder, Encoder, Features
 from .cache import FeatureCache
 from .examples import make_example
@@ -73,7 +73,7 @@ class Batches:
 def _read_features(cache: FeatureCache, job: tuple[int, np.ndarray]) -> Loaded:
     records = cache.read(photos := job[1])
     rows, columns = records["grid"][0].tolist()
-    height, width = rows * Encoder.colour_per_cell, columns * Encoder.colour_per_cell
+    height, width = rows * Encoder.color_per_cell, columns * Encoder.color_per_cell
     fields = {
         name: torch.from_numpy(records[name]) for name in ("summary", "step", "cells", "seen", "ab")
     }

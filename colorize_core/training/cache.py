@@ -20,9 +20,9 @@ from tqdm import tqdm
 from ..atomic import clear_partials, replacing
 from ..errors import InputError
 from ..models.encoders import Encoder
+from .distributed import ProcessGroup
 from .examples import RECIPE, Example, make_example
-from .photos import Photo
-from .team import Team
+from .photos import TrainingFile
 from .workers import in_workers
 
 _SHARD = 500
@@ -36,7 +36,7 @@ def record_type(encoder: type[Encoder], whole: bool) -> np.dtype:
     """
     height, width = encoder.input_size(1, 1)
     cells = height * width // encoder.stride**2
-    pixels = cells * encoder.colour_per_cell**2
+    pixels = cells * encoder.color_per_cell**2
     fields = [
         ("grid", "u1", 2),  # zeros for a skipped photo
         ("summary", "f2", encoder.summary_channels),
@@ -52,7 +52,7 @@ class FeatureCache:
     """One record for each photo, by its number. Holds no open file, so a worker can take a copy."""
 
     def __init__(
-        self, photos: Sequence[Photo], encoder: Encoder, folder: Path, whole: bool
+        self, photos: Sequence[TrainingFile], encoder: Encoder, folder: Path, whole: bool
     ) -> None:
         self.photos, self.folder, self.whole = photos, folder, whole
         self.record = record_type(type(encoder), whole)
@@ -62,7 +62,7 @@ class FeatureCache:
             for number in range(-(-len(photos) // _SHARD))
         ]
 
-    def fill(self, encoder: Encoder, team: Team, workers: int) -> None:
+    def fill(self, encoder: Encoder, group: ProcessGroup, workers: int) -> None:
         """Encode what the folder lacks. The team shares the work."""
         self.folder.mkdir(parents=True, exist_ok=True)
         missing = [number for number in range(len(self.shards)) if not self._has(number)]
@@ -72,12 +72,12 @@ class FeatureCache:
                 f"The feature cache needs {needed / 1e9:.1f} GB in {self.folder}, which has "
                 f"{free / 1e9:.1f} GB free. Free some space, or choose another --work folder."
             )
-        own = [number for number in missing if number % team.size == team.rank]
+        own = [number for number in missing if number % group.size == group.rank]
         clear_partials(path for number in own for path in self._files(number))
         paths = [photo.path for number in own for photo in self._group(number)]
         made = in_workers(partial(make_example, encoder=type(encoder)), paths, workers, pin=False)
         with tqdm(
-            desc="encoding", total=len(paths), unit="photo", disable=not (paths and team.leads)
+            desc="encoding", total=len(paths), unit="photo", disable=not (paths and group.leads)
         ) as bar:
             for number in own:
                 records = np.zeros(len(self._group(number)), self.record)
@@ -86,7 +86,7 @@ class FeatureCache:
                 for path, array in zip(self._files(number), (index, records), strict=False):
                     with replacing(path) as unfinished, unfinished.open("wb") as file:
                         np.save(file, array)
-        team.wait()
+        group.wait()
         if not all(map(self._has, range(len(self.shards)))):
             raise InputError(f"Every machine must see the same photos and the same {self.folder}.")
 
@@ -112,11 +112,11 @@ class FeatureCache:
     def _has(self, shard: int) -> bool:
         return all(path.exists() for path in self._files(shard))
 
-    def _group(self, shard: int) -> Sequence[Photo]:
+    def _group(self, shard: int) -> Sequence[TrainingFile]:
         return self.photos[shard * _SHARD : (shard + 1) * _SHARD]
 
 
-def _key(photos: Sequence[Photo], encoder: Encoder) -> str:
+def _key(photos: Sequence[TrainingFile], encoder: Encoder) -> str:
     digest = hashlib.sha256(repr((RECIPE, encoder.revision, encoder.normalisation)).encode())
     for photo in photos:
         stat = photo.path.stat()

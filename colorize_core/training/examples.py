@@ -27,7 +27,7 @@ class Example(NamedTuple):
 
     def at_output_size(self, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
         """`seen` and `ab` at the size of a decoder's output for this grid of cells."""
-        size = columns * Encoder.colour_per_cell, rows * Encoder.colour_per_cell
+        size = columns * Encoder.color_per_cell, rows * Encoder.color_per_cell
         seen, ab = (
             cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (self.seen, self.ab)
         )

@@ -13,11 +13,11 @@ from ..models.decoders import DinoDecoder
 from ..models.encoders import ENCODERS
 from ..settings import GENERAL
 from .batches import Batches, Loaded
+from .distributed import ProcessGroup
 from .loop import Stage, make_optimiser, run_stage
-from .losses import colour_odds, squared_error
+from .losses import color_odds, squared_error
 from .monitor import draw_sheet
 from .options import TrainingOptions
-from .team import Team
 
 _LEARNING_RATES = {"dinov2": 2.5e-3, "densenet": 8e-4}
 _END_TO_END_RATE = 2e-4
@@ -31,7 +31,7 @@ class HeadTrainer:
     batches: Batches
     options: TrainingOptions
     folder: Path
-    team: Team
+    group: ProcessGroup
 
     @torch.no_grad()
     def standardise(self, training: np.ndarray) -> None:
@@ -82,7 +82,7 @@ class HeadTrainer:
             optimiser,
             validate,
         )
-        run_stage(stage, self.folder, options.seed, self.team)
+        run_stage(stage, self.folder, options.seed, self.group)
 
     def _add_head(self, head: str) -> tuple[nn.Module, float, float]:
         """What to train for this head, for how many epochs, and at what rate."""
@@ -96,7 +96,7 @@ class HeadTrainer:
         colorizer.config = config = replace(config, heads=(*config.heads, head))
         if not options.end_to_end:
             return heads[head], options.category_epochs, rate * _CATEGORY_SHARE
-        encoder = ENCODERS[config.architecture](config.normalisation).to(self.team.device)
+        encoder = ENCODERS[config.architecture](config.normalisation).to(self.group.device)
         colorizer.own_encoders[head] = encoder
         colorizer.config = replace(config, own_encoders=(*config.own_encoders, head))
         return nn.ModuleList([encoder, heads[head]]), options.epochs, rate
@@ -105,6 +105,6 @@ class HeadTrainer:
         colorizer, options = self.colorizer, self.options
         batch = self.batches.finish(loaded, colorizer.encoder_of(head))
         if isinstance(colorizer.decoder, DinoDecoder):
-            return colour_odds(colorizer.decoder, {head: 1.0}, batch, options.rare_weight)
+            return color_odds(colorizer.decoder, {head: 1.0}, batch, options.rare_weight)
         rebalance = colorizer.config.rebalance if options.rebalance_loss else None
         return squared_error(colorizer.decoder, {head: 1.0}, batch, options.rare_weight, rebalance)

@@ -17,8 +17,8 @@ from tqdm import tqdm
 from ..atomic import clear_partials, replacing
 from ..errors import ColorizeError
 from .batches import Loaded
+from .distributed import ProcessGroup
 from .monitor import log_step
-from .team import Team
 
 _CHECKPOINT_SECONDS = 60
 
@@ -47,14 +47,14 @@ def make_optimiser(trained: nn.Module, architecture: str, rate: float) -> torch.
     return Muon(groups, lr=rate, nesterov=True)
 
 
-def run_stage(stage: Stage, folder: Path, seed: int, team: Team) -> None:
+def run_stage(stage: Stage, folder: Path, seed: int, group: ProcessGroup) -> None:
     """Train through the stage's plan, carrying on from its checkpoint in `folder` if it has one."""
     checkpoint = folder / f"{stage.name}.safetensors"
     rates = [group["lr"] for group in stage.optimiser.param_groups]
     done = _restore(stage, checkpoint) if checkpoint.exists() else 0
     total, saved_at = len(stage.plan), time.monotonic()
     log_every = min(max(total // 50, 5), 200)
-    shares = [team.share_of(photos) for photos in stage.plan[done:]]
+    shares = [group.share_of(photos) for photos in stage.plan[done:]]
     batches = stage.load([photos for photos, _ in shares], done)
     sums: Counter[str] = Counter()
     bar = tqdm(
@@ -64,17 +64,17 @@ def run_stage(stage: Stage, folder: Path, seed: int, team: Team) -> None:
         initial=done,
         unit="batch",
         mininterval=1,
-        disable=not team.leads,
+        disable=not group.leads,
     )
     for step, batch, (_, weight) in zip(bar, batches, shares, strict=True):
         torch.manual_seed(seed * 1_000_003 + step)  # so that a resumed run draws the same numbers
         for group, rate in zip(stage.optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * _schedule(step, total)
-        parts = _learn(stage, batch, weight, team)
+        parts = _learn(stage, batch, weight, group)
         _check_finite(parts.values(), stage, step, folder)
         del parts["gradient"]
         sums.update({"steps": 1, **parts})
-        if not team.leads:
+        if not group.leads:
             continue
 
         last = step + 1 == total
@@ -91,14 +91,14 @@ def run_stage(stage: Stage, folder: Path, seed: int, team: Team) -> None:
             saved_at = time.monotonic()
 
 
-def _learn(stage: Stage, batch: Loaded, weight: float, team: Team) -> dict[str, float]:
+def _learn(stage: Stage, batch: Loaded, weight: float, group: ProcessGroup) -> dict[str, float]:
     """One step. Returns the team's losses, and the size of its gradient."""
     parts = stage.loss(batch)
     losses = torch.stack(list(parts.values())) * weight
     stage.optimiser.zero_grad()
     losses.sum().backward()
     losses = losses.detach()
-    team.add_up([losses, *(p.grad for p in stage.trained.parameters() if p.grad is not None)])
+    group.add_up([losses, *(p.grad for p in stage.trained.parameters() if p.grad is not None)])
     gradient = nn.utils.clip_grad_norm_(stage.trained.parameters(), 1.0)
     stage.optimiser.step()
     return dict(zip(parts, losses.tolist(), strict=True)) | {"gradient": gradient.item()}

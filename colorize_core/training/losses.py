@@ -5,13 +5,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..devices import fast_math
-from ..models import bins, kernel
-from ..models.decoders import Blend, DenseNetDecoder, DinoDecoder, Odds
-from ..models.upsampling import Upsampler
-from ..rebalance import apply_gamma
-from ..regions import find_regions
+from ..imaging.regions import find_regions
+from ..models.decoders import Blend, DenseNetDecoder, DinoDecoder, Outputs
+from ..models.devices import fast_math
+from ..models.dino import bins, kernel
+from ..models.dino.upsampling import Upsampler
 from ..settings import RebalanceSettings
+from ..stages.rebalance import apply_gamma
 from .batches import Batch
 
 _STYLE_NOISE = 0.6
@@ -46,7 +46,7 @@ def _rebalanced(ab: Tensor, seen: Tensor, settings: RebalanceSettings) -> Tensor
     return apply_gamma(averaged, settings.gamma1, settings.gamma2)
 
 
-def colour_odds(
+def color_odds(
     decoder: DinoDecoder, blend: Blend, batch: Batch, rare_weight: float
 ) -> dict[str, Tensor]:
     """Cross-entropy over the bins, the mean's error, and the errors left by upsampling and by hints."""
@@ -55,13 +55,13 @@ def colour_odds(
     noise = torch.randn(4096, 2, device=style.device)[batch.numbers % 4096]
     told = style + _STYLE_NOISE * noise * decoder.training
     with fast_math(batch.ab.device):
-        odds = decoder(batch.features, blend, batch.seen, told)
+        outputs = decoder(batch.features, blend, batch.seen, told)
         usual_style = decoder.style_of(batch.features.summary)
 
     # The middle of a half-cell, since its mean would teach blends that no object has.
     middle = F.avg_pool2d(batch.ab[..., 1:, 1:], 2, 4)
     targets, shares = bins.share_out(middle.permute(0, 2, 3, 1))
-    log_odds = odds.logits.log_softmax(3)
+    log_odds = outputs.logits.log_softmax(3)
     entropy = -(log_odds.gather(3, targets) * shares).sum(3)
     mean = (log_odds.exp() @ bins.CENTRES.to(middle.device)).permute(0, 3, 1, 2)
 
@@ -69,21 +69,23 @@ def colour_odds(
         "entropy": (entropy * _rarity(middle, rare_weight)).mean(),
         "mean": 0.06 * _robust((mean - middle).flatten(2).mT),
         "style": 0.1 * F.mse_loss(usual_style, style),
-        **_pixel_losses(odds, mean.detach(), middle, batch),
+        **_pixel_losses(outputs, mean.detach(), middle, batch),
     }
 
 
-def _pixel_losses(odds: Odds, mean: Tensor, middle: Tensor, batch: Batch) -> dict[str, Tensor]:
+def _pixel_losses(
+    outputs: Outputs, mean: Tensor, middle: Tensor, batch: Batch
+) -> dict[str, Tensor]:
     """Trains the upsampler and the hint embedding, on one pixel in each half-cell of half the photos."""
     some = slice(0, None, 2)
     row, column = torch.randint(4, (2,)).tolist()
-    upsampler = Upsampler.sample(odds.edges[some], batch.seen[some], row, column)
+    upsampler = Upsampler.sample(outputs.edges[some], batch.seen[some], row, column)
     seen, true = (image[some, :, row::4, column::4] for image in (batch.seen, batch.ab))
-    residual = (true - upsampler.colours(mean[some])).flatten(2).mT
+    residual = (true - upsampler.colors(mean[some])).flatten(2).mT
     # Upsampling the true colours as well teaches edges that hold for vivid colour too.
-    blur = (true - upsampler.colours(middle[some])).flatten(2).mT
+    blur = (true - upsampler.colors(middle[some])).flatten(2).mT
 
-    points = kernel.coordinates(upsampler.values(odds.embedding[some]), seen)
+    points = kernel.coordinates(upsampler.values(outputs.embedding[some]), seen)
     order = torch.randperm(points.shape[1], device=points.device)
     hinted, asked = order[: int(2 ** (1 + 5.7 * torch.rand(()).item()))], order[-320:]
     missing = residual.detach()

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from ..evaluation.metrics import grey_version
 from ..files.sheets import SIDE, write_sheet
 from ..files.writing import write_picture
-from ..metrics import grey_version
 from ..models.colorizer import Colorizer
 from ..pipeline import colorize
 from .examples import read_photo

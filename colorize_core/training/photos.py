@@ -14,12 +14,12 @@ _PLACES_SCENES, _PLACES_VALIDATION = "IO_places365.txt", "places365_val.txt"
 UNLABELLED = -1
 
 
-class Photo(NamedTuple):
+class TrainingFile(NamedTuple):
     path: Path
     category: int  # an index into CATEGORIES, or UNLABELLED
 
 
-def find_photos(folder: Path, skip: Path | None = None) -> list[Photo]:
+def find_photos(folder: Path, skip: Path | None = None) -> list[TrainingFile]:
     """Every photo below `folder` but not below `skip`, by file name."""
     files = list(_walk(folder, {skip.resolve()} if skip else set()))
     labels = {name: name for name in CATEGORIES} | dict.fromkeys(_CELEBA_FOLDERS, "human")
@@ -35,7 +35,7 @@ def find_photos(folder: Path, skip: Path | None = None) -> list[Photo]:
                 for n in ("-".join(parts[i - 2 : i]), parts[i - 1])
             )
             label = next((labels[name] for name in names if name in labels), None)
-            photos.append(Photo(path, CATEGORIES.index(label) if label else UNLABELLED))
+            photos.append(TrainingFile(path, CATEGORIES.index(label) if label else UNLABELLED))
     if not photos:
         raise InputError(f"No photos in {folder}. Give a folder of JPEG, PNG, TIFF or WebP files.")
     return sorted(photos, key=lambda photo: (photo.path.name, photo.path))

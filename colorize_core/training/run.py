@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..devices import fast_dtype
 from ..errors import InputError
 from ..models.colorizer import Colorizer
 from ..models.config import NEW_MODELS
+from ..models.devices import fast_dtype
 from ..models.loading import find_weights
 from ..models.weights import read_weights, save_weights
 from ..settings import CATEGORIES, DEFAULT_MODEL, GENERAL
@@ -20,11 +20,11 @@ from .batches import Batches
 from .cache import FeatureCache
 from .card import write_hub_folder
 from .classifier import label_photos
+from .distributed import ProcessGroup
 from .heads import HeadTrainer
 from .monitor import read_curves
 from .options import SMALL_FOLDER, TrainingOptions
 from .photos import find_photos
-from .team import Team
 
 log = logging.getLogger(__name__)
 
@@ -34,20 +34,25 @@ _MOST_HELD_OUT = 300
 
 
 def train(
-    folder: Path, output: Path, work: Path, options: TrainingOptions, team: Team, workers: int
+    folder: Path,
+    output: Path,
+    work: Path,
+    options: TrainingOptions,
+    group: ProcessGroup,
+    workers: int,
 ) -> None:
     """Train on the photos below `folder` and write `output`. `work` holds the cache and checkpoints."""
     photos = find_photos(folder, skip=work)[: options.limit]
     if len(photos) < SMALL_FOLDER and not (options.start or options.fresh or options.end_to_end):
         options = replace(options, start=options.arch or DEFAULT_MODEL)
     start = find_weights(options.start) if options.start else None
-    colorizer = _starting_model(start, options).to(team.device).eval().requires_grad_(False)
-    colorizer.encoder.to(fast_dtype(team.device))
+    colorizer = _starting_model(start, options).to(group.device).eval().requires_grad_(False)
+    colorizer.encoder.to(fast_dtype(group.device))
     log.info("%s", f"Fine-tuning {options.start}" if start else "Training a new decoder")
 
     cache = FeatureCache(photos, colorizer.encoder, work / "features", whole=not options.end_to_end)
-    cache.fill(colorizer.encoder, team, workers)
-    batches = Batches(cache, team.device, workers)
+    cache.fill(colorizer.encoder, group, workers)
+    batches = Batches(cache, group.device, workers)
     usable = np.random.default_rng(options.seed).permutation(np.flatnonzero(batches.usable))
     log.info(
         "%d photos; %d grey or unreadable ones skipped", len(usable), len(photos) - len(usable)
@@ -75,7 +80,7 @@ def train(
     (run := work / f"run-{digest.hexdigest()[:12]}").mkdir(exist_ok=True)
     log.info("Checkpoints, metrics, curves and contact sheets: %s", run)
 
-    trainer = HeadTrainer(colorizer, batches, options, run, team)
+    trainer = HeadTrainer(colorizer, batches, options, run, group)
     if not start:
         trainer.standardise(training)
     if not options.end_to_end:
@@ -86,7 +91,7 @@ def train(
     if options.end_to_end:
         del colorizer.decoder.heads[GENERAL]  # only the categories' starting point
 
-    if team.leads:
+    if group.leads:
         notes = asdict(options) | {"photos": len(training), "start": start and start.name}
         colorizer.config = replace(
             colorizer.config, heads=tuple(colorizer.decoder.heads), notes=notes

@@ -2,16 +2,16 @@
 
 import torch
 
-from . import lab
-from .pictures import Photo
+from ..imaging import lab
+from ..imaging.pictures import Photo
 
 _SIDE, _LEVELS = 96, 32
 # Above what stained prints reach; in doubt a photo is colorized, which loses nothing.
-_COLOUR = 5.2
+_COLOR = 5.2
 
 
-def is_in_colour(photo: Photo) -> bool:
-    return photo.colours == 3 and variety(photo) > _COLOUR
+def is_in_color(photo: Photo) -> bool:
+    return photo.colors == 3 and variety(photo) > _COLOR
 
 
 def variety(photo: Photo) -> float:

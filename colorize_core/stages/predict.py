@@ -5,20 +5,20 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from .decoding import choose_colours
-from .devices import fast_dtype, fast_math
-from .errors import InputError
-from .filters import guided_filter, resize, size_of
-from .models.colorizer import Colorizer
-from .models.config import Decoding
-from .models.decoders import Blend, DinoDecoder, Odds
-from .models.encoders import Features
-from .models.upsampling import Upsampler
-from .people import has_small_people
-from .pictures import Photo, Picture, Pictures
-from .prediction import Colour, Frame, Meaning, Prediction, Progress, no_progress
+from ..errors import InputError
+from ..imaging.filters import guided_filter, resize, size_of
+from ..imaging.pictures import Photo, Picture, Pictures
+from ..models.colorizer import Colorizer
+from ..models.config import Decoding
+from ..models.decoders import Blend, DinoDecoder, Outputs
+from ..models.devices import fast_dtype, fast_math
+from ..models.dino.decoding import choose_colors
+from ..models.dino.people import has_small_people
+from ..models.dino.upsampling import Upsampler
+from ..models.encoders import Features
+from ..prediction import ColorFrame, Embedding, Frame, Prediction, Progress, no_progress
+from ..settings import DETAILS, check_choice, check_ranges
 from .scene import Scene, View, encode, first_look, scene_category
-from .settings import DETAILS, check_choice, check_ranges
 
 _SCALES = {"high": 2.4, "highest": 3.2}
 _PIXELS_PER_PLACE = 5
@@ -57,35 +57,39 @@ def predict_ab(
                 view = replace(known, size=photo.size)
             else:
                 view = replace(encode([frame], colorizer)[0], probabilities=known.probabilities)
-            frame = predict_colour(photo, view, colorizer, scene.choice, detail, seed)
+            frame = predict_color(photo, view, colorizer, scene.choice, detail, seed)
         frames.append(frame)
         progress(len(frames), len(photos))
     return Prediction(tuple(frames), colorizer.config.rebalance)
 
 
 @torch.no_grad()
-def predict_colour(
+def predict_color(
     photo: Photo, view: View, colorizer: Colorizer, scene: str, detail: str, seed: int
-) -> Colour:
+) -> ColorFrame:
     blend = colorizer.blend(scene, view.probabilities)
-    meaning = None
+    embedding = None
     if isinstance(colorizer.decoder, DinoDecoder):
         decoding = colorizer.config.decoding_for(scene, view.probabilities)
-        ab, meaning = _from_odds(photo, view, colorizer, blend, decoding, detail, seed)
+        ab, embedding = _from_odds(photo, view, colorizer, blend, decoding, detail, seed)
     elif seed or detail in _SCALES:
         raise InputError(
             "A seed and finer detail need the default model, dinov2. "
             "Load that, or set seed to 0 and detail to auto."
         )
     else:
-        ab = _paper_colour(view, colorizer, blend)
+        ab = _paper_color(view, colorizer, blend)
     lightness = photo.lightness(size_of(ab))
-    return Colour(
-        size=view.size, lightness=lightness, starts_shot=view.starts_shot, ab=ab, meaning=meaning
+    return ColorFrame(
+        size=view.size,
+        lightness=lightness,
+        starts_shot=view.starts_shot,
+        ab=ab,
+        embedding=embedding,
     )
 
 
-def _paper_colour(view: View, colorizer: Colorizer, blend: Blend) -> Tensor:
+def _paper_color(view: View, colorizer: Colorizer, blend: Blend) -> Tensor:
     device = colorizer.where()
     parts = []
     for head, share in blend.items():
@@ -105,12 +109,12 @@ def _from_odds(
     decoding: Decoding,
     detail: str,
     seed: int,
-) -> tuple[Tensor, Meaning]:
+) -> tuple[Tensor, Embedding]:
     decoder, cells = colorizer.decoder, view.features.cells
     assert isinstance(decoder, DinoDecoder)
     style = decoder.style_of(view.features.summary.to(colorizer.where()))
     style += style.new_tensor([decoding.variety, decoding.cast])
-    odds = _odds(view, decoder, blend, style)
+    outputs = _odds(view, decoder, blend, style)
     seen, features, palette = view.seen, cells, None
     # A film is not switched between the two passes, which would show.
     if detail == "auto" and view.starts_shot is None and has_small_people(cells, colorizer):
@@ -118,18 +122,22 @@ def _from_odds(
     if detail in _SCALES:
         size = colorizer.encoder.input_size(*photo.size, _SCALES[detail])
         (finer,) = encode([Frame(size=photo.size, lightness=photo.lightness(size))], colorizer)
-        palette = choose_colours(odds, cells, decoding, 0)
-        odds, seen, features = _odds(finer, decoder, blend, style), finer.seen, finer.features.cells
-    ab = choose_colours(odds, features, decoding, seed, palette)
+        palette = choose_colors(outputs, cells, decoding, 0)
+        outputs, seen, features = (
+            _odds(finer, decoder, blend, style),
+            finer.seen,
+            finer.features.cells,
+        )
+    ab = choose_colors(outputs, features, decoding, seed, palette)
     guide = resize(seen, (ab.shape[2] * _PIXELS_PER_PLACE, ab.shape[3] * _PIXELS_PER_PLACE))
-    meaning = Meaning(cells, odds.embedding.half(), odds.edges, guide)
-    return Upsampler.build(odds.edges, guide).colours(ab), meaning
+    embedding = Embedding(cells, outputs.embedding.half(), outputs.edges, guide)
+    return Upsampler.build(outputs.edges, guide).colors(ab), embedding
 
 
-def _odds(view: View, decoder: DinoDecoder, blend: Blend, style: Tensor) -> Odds:
+def _odds(view: View, decoder: DinoDecoder, blend: Blend, style: Tensor) -> Outputs:
     device, (cells, summary) = style.device, view.features
     guide = resize(view.seen, (cells.shape[2] * 8, cells.shape[3] * 8)).to(device)
     features = Features(cells.to(device, fast_dtype(device)), summary.to(device))
     with fast_math(device):
-        odds = decoder(features, blend, guide, style)
-    return Odds(*(part.cpu() for part in odds))
+        outputs = decoder(features, blend, guide, style)
+    return Outputs(*(part.cpu() for part in outputs))

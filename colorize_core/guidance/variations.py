@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .filters import smoothstep
-from .models.bins import CENTRES
+from ..imaging.filters import smoothstep
+from ..models.dino.bins import CENTRES
 
 _SKIN = ((CENTRES.amin(1) > 5) & (CENTRES.amax(1) < 40)).float()
 _FOLIAGE = ((CENTRES[:, 0] < -2) & (CENTRES[:, 1] > 10)).float()
@@ -19,18 +19,20 @@ _MOST_OBJECTS = 10
 _RANDOMNESS = 1.8
 
 
-def vary(ab: Tensor, chances: Tensor, kin: Tensor, features: Tensor, seed: int) -> Tensor:
+def vary(
+    ab: Tensor, probabilities: Tensor, affinity: Tensor, features: Tensor, seed: int
+) -> Tensor:
     """`ab` is (places, 2), `chances` (places, bins), and `kin` (places, possible objects)."""
-    deviation = (chances @ _SQUARES - (chances @ CENTRES).square().sum(1)).relu().sqrt()
-    natural = smoothstep(torch.maximum(chances @ _SKIN, chances @ _FOLIAGE), 0.4, 0.65)
+    deviation = (probabilities @ _SQUARES - (probabilities @ CENTRES).square().sum(1)).relu().sqrt()
+    natural = smoothstep(torch.maximum(probabilities @ _SKIN, probabilities @ _FOLIAGE), 0.4, 0.65)
     free = smoothstep(deviation, *_NOT_CERTAIN) * (1 - natural)
-    uncertain, members = smoothstep(deviation, *_UNCERTAIN), smoothstep(kin, *_OBJECT)
+    uncertain, members = smoothstep(deviation, *_UNCERTAIN), smoothstep(affinity, *_OBJECT)
     # Luck is drawn from what an object shows, so that it keeps its colour as it moves in a film.
     cells = features[0].permute(1, 2, 0).float()
     directions = torch.randn(
         cells.shape[2], len(CENTRES), generator=torch.Generator().manual_seed(int(seed))
     )
-    luck = (
+    noise = (
         (F.normalize(cells, dim=2) @ directions)
         .repeat_interleave(2, 0)
         .repeat_interleave(2, 1)
@@ -42,8 +44,8 @@ def vary(ab: Tensor, chances: Tensor, kin: Tensor, features: Tensor, seed: int) 
         if worth.max() < 1:
             break
         inside = members[:, worth.argmax()] * free
-        own_luck = inside @ luck
-        scores = (inside @ chances).log() + _RANDOMNESS * own_luck / own_luck.std()
+        own_noise = inside @ noise
+        scores = (inside @ probabilities).log() + _RANDOMNESS * own_noise / own_noise.std()
         ab = ab.lerp((3 * scores).softmax(0) @ CENTRES, inside[:, None])
         free = free - inside
     return ab

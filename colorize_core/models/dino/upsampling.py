@@ -49,7 +49,7 @@ class Upsampler:
         """(B, C, h, w) to (B, C, H, W)."""
         return self._mix(cells, self.weights)
 
-    def colours(self, ab: Tensor) -> Tensor:
+    def colors(self, ab: Tensor) -> Tensor:
         return self._mix(ab, self.weights * self.shading)
 
     def _mix(self, cells: Tensor, weights: Tensor) -> Tensor:

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .prediction import Colour, Prediction, Progress, no_progress
-from .regions import Regions, find_regions, region_means
-from .settings import RebalanceSettings
+from ..imaging.regions import Regions, find_regions, region_means
+from ..prediction import ColorFrame, Prediction, Progress, no_progress
+from ..settings import RebalanceSettings
 
 # Below this the gamma curve is a straight line, which keeps near-greys from taking on a tint.
 _TOE = 12.0
@@ -35,20 +35,20 @@ def rebalance(
     settings = prediction.rebalance.updated(
         bands=bands, regions=regions, smoothing=smoothing, gamma1=gamma1, gamma2=gamma2
     )
-    rebalanced = prediction.each(lambda colour: rebalance_colour(colour, settings), progress)
+    rebalanced = prediction.each(lambda color: rebalance_color(color, settings), progress)
     return replace(rebalanced, rebalance=settings)
 
 
-def rebalance_colour(colour: Colour, settings: RebalanceSettings) -> Colour:
+def rebalance_color(color: ColorFrame, settings: RebalanceSettings) -> ColorFrame:
     if settings.smoothing:
         regions = find_regions(
-            colour.lightness[0, 0].numpy(), int(settings.bands), int(settings.regions)
+            color.lightness[0, 0].numpy(), int(settings.bands), int(settings.regions)
         )
-        lightness = colour.lightness
-        colour = colour.recoloured(
+        lightness = color.lightness
+        color = color.recolored(
             lambda ab: ab.lerp(soft_averages(ab, lightness, regions), settings.smoothing)
         )
-    return colour.recoloured(lambda ab: apply_gamma(ab, settings.gamma1, settings.gamma2))
+    return color.recolored(lambda ab: apply_gamma(ab, settings.gamma1, settings.gamma2))
 
 
 def apply_gamma(ab: Tensor, gamma1: float, gamma2: float) -> Tensor:

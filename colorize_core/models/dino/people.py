@@ -3,8 +3,8 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from .models.colorizer import Colorizer
-from .settings import CATEGORIES
+from ...settings import CATEGORIES
+from ..colorizer import Colorizer
 
 # Evidence above the first figure in any cell means a person; above the second across a whole
 # 3 x 3 block of cells, a face that the base pass resolves.

@@ -11,12 +11,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .filters import blur, resize, smoothstep
-from .models import kernel
-from .models.bins import CENTRES
-from .models.config import Decoding
-from .models.decoders import Odds
-from .variations import vary
+from ...guidance.variations import vary
+from ...imaging.filters import blur, resize, smoothstep
+from ..config import Decoding
+from ..decoders import Outputs
+from . import kernel
+from .bins import CENTRES
 
 _CHROMA = CENTRES.norm(dim=1)
 _RARITY = (1 + _CHROMA / 16).log()
@@ -28,51 +28,51 @@ _TIGHTNESS = 4
 _BLOCKS = 190  # about this many stand for the photo, so that the cost grows only with its places
 
 
-def choose_colours(
-    odds: Odds, features: Tensor, decoding: Decoding, seed: int, palette: Tensor | None = None
+def choose_colors(
+    outputs: Outputs, features: Tensor, decoding: Decoding, seed: int, palette: Tensor | None = None
 ) -> Tensor:
     """a*b* (1, 2, h, w) for one photo. `features` are the encoder's cells, which a seed draws on.
 
     A finer pass gives as `palette` the base pass's colours, and keeps their broad tones.
     """
-    chances = odds.logits[0].flatten(0, 1).softmax(1)
-    block = max(2, round((len(chances) / _BLOCKS) ** 0.5))
-    kin = _kinship(odds, block)
+    probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
+    block = max(2, round((len(probabilities) / _BLOCKS) ** 0.5))
+    affinity = _affinity(outputs, block)
     # A thing smaller than a block has no kin, and keeps its own odds.
-    shared = (kin @ _by_block(chances, odds, block) + 0.1 * chances) / (
-        kin.sum(1, keepdim=True) + 0.1
+    shared = (affinity @ _by_block(probabilities, outputs, block) + 0.1 * probabilities) / (
+        affinity.sum(1, keepdim=True) + 0.1
     )
-    scores = chances.lerp(shared, decoding.coherence).add_(1e-7).log2_().mul_(math.log(2))
+    scores = probabilities.lerp(shared, decoding.coherence).add_(1e-7).log2_().mul_(math.log(2))
 
     # In the dark the tilt turns round, or black clothes would come out maroon and navy.
-    lit = smoothstep(odds.edges[0, 0].reshape(-1, 1), *_DARK)
+    lit = smoothstep(outputs.edges[0, 0].reshape(-1, 1), *_DARK)
     scores.addcmul_(decoding.boldness * (1.4 * lit - 0.4), _RARITY)
     ab = _median((scores - decoding.restraint * _REDNESS).softmax(1))
-    grid = odds.logits.shape[1:3]
+    grid = outputs.logits.shape[1:3]
     if palette is not None:
         gap = resize(palette, (grid[0], grid[1])) - ab.T.unflatten(1, grid)
         ab += blur(gap, min(grid) / 10)[0].flatten(1).T
     if seed:
-        ab = vary(ab, scores.softmax(1), kin ** (1 / _TIGHTNESS), features, seed)
+        ab = vary(ab, scores.softmax(1), affinity ** (1 / _TIGHTNESS), features, seed)
     return ab.T.unflatten(1, grid)[None]
 
 
-def _median(chances: Tensor) -> Tensor:
+def _median(probabilities: Tensor) -> Tensor:
     """Two of Weiszfeld's steps from the mean towards the geometric median, softened by 5 units."""
-    ab = chances @ CENTRES
+    ab = probabilities @ CENTRES
     for _ in range(2):
         squares = torch.addmm(_CHROMA.square() + 25, ab, CENTRES.T, alpha=-2)
-        weights = squares.add_(ab.square().sum(1, keepdim=True)).rsqrt_().mul_(chances)
+        weights = squares.add_(ab.square().sum(1, keepdim=True)).rsqrt_().mul_(probabilities)
         ab = weights @ CENTRES / weights.sum(1, keepdim=True)
     return ab
 
 
-def _kinship(odds: Odds, block: int) -> Tensor:
+def _affinity(outputs: Outputs, block: int) -> Tensor:
     """(places, blocks): how far each place belongs to the same object as each block of places."""
-    points = kernel.coordinates(odds.embedding, odds.edges[:, :1]) * _TIGHTNESS
-    return kernel.affinity(points, _by_block(points[0], odds, block)[None])[0]
+    points = kernel.coordinates(outputs.embedding, outputs.edges[:, :1]) * _TIGHTNESS
+    return kernel.affinity(points, _by_block(points[0], outputs, block)[None])[0]
 
 
-def _by_block(by_place: Tensor, odds: Odds, block: int) -> Tensor:
-    grid = by_place.unflatten(0, odds.logits.shape[1:3]).permute(2, 0, 1)[None]
+def _by_block(by_place: Tensor, outputs: Outputs, block: int) -> Tensor:
+    grid = by_place.unflatten(0, outputs.logits.shape[1:3]).permute(2, 0, 1)[None]
     return F.avg_pool2d(grid, block, ceil_mode=True)[0].flatten(1).T

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
-from .errors import InputError
+from ..errors import InputError
 
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 import torch
 
-from ..filters import Size, resize, size_of, smoothstep
-from ..flow import find_flow, levelled, pull, to_array, to_tensor
-from ..merge import with_patch
-from ..prediction import Colour, Frame, Prediction, Progress, no_progress
-from ..shots import mark_shots
-from .reference import Reference, match_one
-from .spreading import meaning_of
+from ..guidance.reference import Reference, match_one
+from ..guidance.spreading import embedding_of
+from ..imaging.filters import Size, resize, size_of, smoothstep
+from ..imaging.flow import find_flow, levelled, to_array, to_tensor, warp
+from ..prediction import ColorFrame, Frame, Prediction, Progress, no_progress
+from ..stages.merge import with_patch
+from .shots import mark_shots
 
 # A shot's hinted frames by number; the other key frames take their colours from the nearest ones.
 Anchors = Mapping[int, Reference]
@@ -33,28 +33,28 @@ def stabilize(prediction: Prediction, *, progress: Progress = no_progress) -> Pr
     """
     frames = list(prediction.frames)
     if frames[0].starts_shot is None:
-        frames = [
-            f if key or _is_hinted(f) else _without_colour(f) for f, key in mark_shots(frames)
-        ]
+        frames = [f if key or _is_hinted(f) else _without_color(f) for f, key in mark_shots(frames)]
     anchors: dict[int, dict[int, Reference]] = {}
     shots = accumulate(int(bool(frame.starts_shot)) for frame in frames)
     for number, (shot, frame) in enumerate(zip(shots, frames, strict=True)):
-        if isinstance(frame, Colour) and frame.is_hinted:
+        if isinstance(frame, ColorFrame) and frame.is_hinted:
             anchors.setdefault(shot, {})[number] = as_anchor(frame)
     steady = []
-    for colour in stabilize_stream(frames, anchors):
-        steady.append(colour)
+    for color in stabilize_stream(frames, anchors):
+        steady.append(color)
         progress(len(steady), len(frames))
     return replace(prediction, frames=tuple(steady))
 
 
-def stabilize_stream(frames: Iterable[Frame], anchors: Mapping[int, Anchors]) -> Iterator[Colour]:
+def stabilize_stream(
+    frames: Iterable[Frame], anchors: Mapping[int, Anchors]
+) -> Iterator[ColorFrame]:
     """Holds only the frames since the last key frame. `anchors` is by shot, counted from 1."""
     waiting: list[Frame] = []
-    last: Colour | None = None
+    last: ColorFrame | None = None
     shot = keys = 0
     for number, frame in enumerate(frames):
-        if not isinstance(frame, Colour):
+        if not isinstance(frame, ColorFrame):
             waiting.append(frame)
             continue
         if frame.starts_shot:
@@ -69,43 +69,45 @@ def stabilize_stream(frames: Iterable[Frame], anchors: Mapping[int, Anchors]) ->
         waiting, keys = [], keys + 1
 
 
-def as_anchor(colour: Colour) -> Reference:
-    flat = _flattened(colour)
+def as_anchor(color: ColorFrame) -> Reference:
+    flat = _flattened(color)
     assert flat.reach is not None
     return Reference.of(
-        meaning_of(colour, "Hints").features, flat.ab, smoothstep(flat.reach, 0.35, 0.6)
+        embedding_of(color, "Hints").features, flat.ab, smoothstep(flat.reach, 0.35, 0.6)
     )
 
 
 def _is_hinted(frame: Frame) -> bool:
-    return isinstance(frame, Colour) and frame.is_hinted
+    return isinstance(frame, ColorFrame) and frame.is_hinted
 
 
-def _without_colour(frame: Frame) -> Frame:
+def _without_color(frame: Frame) -> Frame:
     return Frame(size=frame.size, lightness=frame.lightness, starts_shot=frame.starts_shot)
 
 
-def _with_anchors(colour: Colour, number: int, anchors: Anchors) -> Colour:
+def _with_anchors(color: ColorFrame, number: int, anchors: Anchors) -> ColorFrame:
     """Each anchor in turn, since they may be about different objects; the nearest has the last word."""
     nearest = sorted(anchors.keys() - {number}, key=lambda other: abs(other - number))[:4]
-    carried = replace(colour, patches=())
+    carried = replace(color, patches=())
     for other in reversed(nearest):
         carried = match_one(carried, anchors[other], 1.0)
-    own = 0 if colour.reach is None else smoothstep(colour.reach, 0.35, 0.6)
-    return colour.recoloured(lambda ab: ab + (carried.ab - colour.ab) * (1 - own))
+    own = 0 if color.reach is None else smoothstep(color.reach, 0.35, 0.6)
+    return color.recolored(lambda ab: ab + (carried.ab - color.ab) * (1 - own))
 
 
-def _flattened(colour: Colour) -> Colour:
+def _flattened(color: ColorFrame) -> ColorFrame:
     """With its patches laid on at the working size, which is all that can move with the picture."""
-    ab, reach = colour.ab, colour.reach
-    for patch in colour.patches:
+    ab, reach = color.ab, color.reach
+    for patch in color.patches:
         inside = patch.within.reduced(size_of(ab))[:, :1]
-        ab = with_patch(ab, colour.ab, patch.ab, patch.reach, inside)
+        ab = with_patch(ab, color.ab, patch.ab, patch.reach, inside)
         reach = (patch.reach * inside).maximum(torch.zeros(()) if reach is None else reach)
-    return replace(colour, ab=ab, reach=reach, patches=())
+    return replace(color, ab=ab, reach=reach, patches=())
 
 
-def _bridge(first: Colour, between: list[Frame], last: Colour, memory: float) -> list[Colour]:
+def _bridge(
+    first: ColorFrame, between: list[Frame], last: ColorFrame, memory: float
+) -> list[ColorFrame]:
     """The frames after `first` up to `last`, coloured from both."""
     size = size_of(first.ab)
     views = [levelled(frame.lightness, size) for frame in (first, *between, last)]
@@ -116,16 +118,16 @@ def _bridge(first: Colour, between: list[Frame], last: Colour, memory: float) ->
     ab = ab + (carried - ab) * (memory * fit)
     backward = list(_carry(ab, views[:0:-1]))[::-1]
 
-    colours = []
+    colors = []
     for step, (frame, (early, early_fit), (late, late_fit)) in enumerate(
         zip(between, forward, backward, strict=True), 1
     ):
         early_weight = (len(between) + 1 - step) * (early_fit + 0.05)
         late_weight = step * (late_fit + 0.05)
-        colours.append(
+        colors.append(
             _steady(frame, early + (late - early) * (late_weight / (early_weight + late_weight)))
         )
-    return [*colours, _steady(last, ab)]
+    return [*colors, _steady(last, ab)]
 
 
 def _carry(ab: np.ndarray, views: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -134,19 +136,19 @@ def _carry(ab: np.ndarray, views: list[np.ndarray]) -> Iterator[tuple[np.ndarray
     for before, now in pairwise(views):
         # Steps are added up and the colour is moved once, since each move blurs it.
         step = find_flow(now, before)
-        total = step + pull(total, step)
-        error = cv2.blur(cv2.absdiff(pull(views[0], total), now), (7, 7)).astype(np.float32)
-        yield pull(ab, total), np.exp(-np.square(error / _MISMATCH))[..., None]
+        total = step + warp(total, step)
+        error = cv2.blur(cv2.absdiff(warp(views[0], total), now), (7, 7)).astype(np.float32)
+        yield warp(ab, total), np.exp(-np.square(error / _MISMATCH))[..., None]
 
 
-def _working_size(colour: Colour) -> Size:
-    scale = (_PIXELS / colour.lightness.numel()) ** 0.5
-    height, width = (round(side * scale) for side in size_of(colour.lightness))
+def _working_size(color: ColorFrame) -> Size:
+    scale = (_PIXELS / color.lightness.numel()) ** 0.5
+    height, width = (round(side * scale) for side in size_of(color.lightness))
     return height, width
 
 
-def _steady(frame: Frame, ab: np.ndarray) -> Colour:
+def _steady(frame: Frame, ab: np.ndarray) -> ColorFrame:
     lightness = resize(frame.lightness, (ab.shape[0], ab.shape[1]))
-    return Colour(
+    return ColorFrame(
         size=frame.size, lightness=lightness, starts_shot=frame.starts_shot, ab=to_tensor(ab)
     )

@@ -10,10 +10,10 @@ import torch.nn.functional as F
 from PIL import Image, ImageOps
 from torch import Tensor
 
+from ..errors import InputError
+from ..settings import MAX_PIXELS
 from . import lab
-from .errors import InputError
 from .filters import Size, resize, shrink
-from .settings import MAX_PIXELS
 
 Picture = np.ndarray | Tensor | Image.Image
 AnyPicture = TypeVar("AnyPicture", np.ndarray, Tensor, Image.Image)
@@ -30,8 +30,8 @@ class Photo:
     def __init__(self, pixels: Tensor) -> None:
         self.pixels = pixels  # (H, W, C), of the caller's type and on the caller's device
         self.size: Size = (pixels.shape[0], pixels.shape[1])
-        self.colours = 3 if pixels.shape[2] >= 3 else 1
-        self.has_alpha = pixels.shape[2] > self.colours
+        self.colors = 3 if pixels.shape[2] >= 3 else 1
+        self.has_alpha = pixels.shape[2] > self.colors
         self.white = _WHITE.get(pixels.dtype, 1)
         self._overviews: dict[int, Tensor] = {}
 
@@ -66,7 +66,7 @@ class Photo:
     def lightness(self, size: Size) -> Tensor:
         """L* (1, 1, h, w) on the CPU."""
         if (factor := self._factor(size)) not in self._overviews:
-            self._overviews[factor] = lab.lightness_of(self._shrunk(factor)[:, : self.colours])
+            self._overviews[factor] = lab.lightness_of(self._shrunk(factor)[:, : self.colors])
         return resize(self._overviews[factor], size)
 
     def _factor(self, size: Size) -> int:

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from . import lab
-from .filters import resize
-from .prediction import Colour, Prediction
-from .regions import find_regions
+from ..imaging import lab
+from ..imaging.filters import resize
+from ..imaging.regions import find_regions
+from ..prediction import ColorFrame, Prediction
 
 _FLAT_LIGHTNESS = 65.0
 _SIDE = 384
@@ -16,20 +16,20 @@ _SIDE = 384
 def preview_ab(prediction: Prediction) -> Tensor:
     """Each photo's a*b* on one flat lightness: (B, h, w, 3) in 0..1. A film gives its key frames."""
 
-    def draw(colour: Colour) -> Tensor:
-        flat = torch.full_like(colour.lightness, _FLAT_LIGHTNESS)
-        return resize(lab.lab_to_rgb(torch.cat([flat, colour.ab], 1)), _size(colour))
+    def draw(color: ColorFrame) -> Tensor:
+        flat = torch.full_like(color.lightness, _FLAT_LIGHTNESS)
+        return resize(lab.lab_to_rgb(torch.cat([flat, color.ab], 1)), _size(color))
 
-    return _batch([draw(frame) for frame in prediction.frames if isinstance(frame, Colour)])
+    return _batch([draw(frame) for frame in prediction.frames if isinstance(frame, ColorFrame)])
 
 
 def preview_regions(prediction: Prediction) -> Tensor:
     """The rebalancer's regions, each in an arbitrary colour on its band's lightness."""
     settings = prediction.rebalance
 
-    def draw(colour: Colour) -> Tensor:
+    def draw(color: ColorFrame) -> Tensor:
         found = find_regions(
-            colour.lightness[0, 0].numpy(), int(settings.bands), int(settings.regions)
+            color.lightness[0, 0].numpy(), int(settings.bands), int(settings.regions)
         )
         hue = found.labels * np.pi * (3 - 5**0.5)  # the golden angle keeps neighbours apart
         lightness = 25 + 0.6 * found.band_centres[found.labels // int(settings.regions)]
@@ -37,14 +37,14 @@ def preview_regions(prediction: Prediction) -> Tensor:
             np.stack([lightness, 35 * np.cos(hue), 35 * np.sin(hue)])
         ).float()
         return torch.nn.functional.interpolate(
-            lab.lab_to_rgb(painted[None]), _size(colour), mode="nearest"
+            lab.lab_to_rgb(painted[None]), _size(color), mode="nearest"
         )
 
-    return _batch([draw(frame) for frame in prediction.frames if isinstance(frame, Colour)])
+    return _batch([draw(frame) for frame in prediction.frames if isinstance(frame, ColorFrame)])
 
 
-def _size(colour: Colour) -> tuple[int, int]:
-    height, width = (max(1, round(side * _SIDE / max(colour.size))) for side in colour.size)
+def _size(color: ColorFrame) -> tuple[int, int]:
+    height, width = (max(1, round(side * _SIDE / max(color.size))) for side in color.size)
     return height, width
 
 

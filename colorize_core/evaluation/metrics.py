@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-from . import lab
+from ..imaging import lab
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class PhotoScore:
     ssim: float
     histogram: float
     de00: float
-    colour: float
-    true_colour: float
+    color: float
+    true_color: float
     spread: float
     true_spread: float
     match: float
@@ -56,8 +56,8 @@ def score_photo(truth: np.ndarray, result: np.ndarray) -> PhotoScore:
         ssim=ssim(want_rgb, got_rgb),
         histogram=np.minimum(histograms(want_rgb), histograms(got_rgb)).sum(1).mean(),
         de00=ciede2000(want, got).mean(),
-        colour=colourfulness(got_rgb),
-        true_colour=colourfulness(want_rgb),
+        color=colorfulness(got_rgb),
+        true_color=colorfulness(want_rgb),
         spread=np.hypot(*got_ab.std(0)),
         true_spread=np.hypot(*want_ab.std(0)),
         match=(x * y).sum() / (np.linalg.norm(x) * np.linalg.norm(y) + 1e-6),
@@ -76,7 +76,7 @@ def summarise(scores: Sequence[PhotoScore]) -> dict[str, float]:
         "ssim": mean.ssim,
         "histogram": mean.histogram,
         "de00": mean.de00,
-        "colour": mean.colour / max(mean.true_colour, 1e-6),
+        "colour": mean.color / max(mean.true_color, 1e-6),
         "spread": mean.spread / max(mean.true_spread, 1e-6),
         "match": mean.match,
         "cast": float(np.hypot(mean.shift_a, mean.shift_b)),
@@ -92,7 +92,7 @@ def histograms(rgb: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(channel, minlength=64) for channel in bins]) / bins.shape[1]
 
 
-def colourfulness(rgb: np.ndarray) -> float:
+def colorfulness(rgb: np.ndarray) -> float:
     """Hasler and Suesstrunk, 2003."""
     red, green, blue = np.moveaxis(rgb, -1, 0)
     opponents = np.stack([red - green, (red + green) / 2 - blue]).reshape(2, -1)

@@ -5,8 +5,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..prediction import Frame
 from .filters import Size, size_of
-from .prediction import Frame
 
 # DIS flow needs a few patches each way.
 _SMALLEST_SIDE = 32
@@ -26,7 +26,7 @@ def find_flow(here: np.ndarray, there: np.ndarray) -> np.ndarray:
     return finder.calc(here, there, None)  # type: ignore[call-overload]
 
 
-def pull(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     """`image` (HW or HWC, of any size) as seen from the frame where `flow` starts."""
     height, width = image.shape[:2]
     if flow.shape[:2] != (height, width):
@@ -42,7 +42,7 @@ def follow(image: Tensor, source: Frame, target: Frame) -> Tensor:
     here, there = (
         levelled(frame.lightness, size_of(target.lightness)) for frame in (target, source)
     )
-    return to_tensor(np.atleast_3d(pull(to_array(image), find_flow(here, there))))
+    return to_tensor(np.atleast_3d(warp(to_array(image), find_flow(here, there))))
 
 
 def to_array(image: Tensor) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import torch
 
-from ..filters import smoothstep
-from ..prediction import Colour, Prediction
+from ..imaging.filters import smoothstep
+from ..prediction import ColorFrame, Prediction
 from ..settings import check_ranges
 
 # Shadows are wholly neutral below the first L* and untouched above the second.
@@ -21,15 +21,15 @@ def adjust_color(
     """Add `tint` to a* and `warmth` to b*, then scale by `saturation`, less in the shadows."""
     check_ranges(saturation=saturation, warmth=warmth, tint=tint, neutral_shadows=neutral_shadows)
     return prediction.each(
-        lambda colour: adjust_one(colour, saturation, warmth, tint, neutral_shadows)
+        lambda color: adjust_one(color, saturation, warmth, tint, neutral_shadows)
     )
 
 
 def adjust_one(
-    colour: Colour, saturation: float, warmth: float, tint: float, neutral_shadows: float
-) -> Colour:
+    color: ColorFrame, saturation: float, warmth: float, tint: float, neutral_shadows: float
+) -> ColorFrame:
     if saturation == 1 and not (warmth or tint or neutral_shadows):
-        return colour
+        return color
     shift = torch.tensor([tint, warmth]).view(1, 2, 1, 1)
-    gain = saturation * (1 - neutral_shadows * (1 - smoothstep(colour.lightness, *_SHADOWS)))
-    return colour.recoloured(lambda ab: (ab + shift) * gain)
+    gain = saturation * (1 - neutral_shadows * (1 - smoothstep(color.lightness, *_SHADOWS)))
+    return color.recolored(lambda ab: (ab + shift) * gain)

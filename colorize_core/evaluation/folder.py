@@ -9,15 +9,15 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..metrics import PhotoScore, grey_version, histograms, score_photo, summarise
-from ..pictures import Pictures
+from ..files.guides import Guides
+from ..files.planning import PICTURES, Job, walk
+from ..files.reading import read_picture
+from ..files.sheets import SIDE, write_sheet
+from ..imaging.pictures import Pictures
 from ..pipeline import Pipeline
-from ..scene import scene_category
 from ..settings import CATEGORIES
-from .guides import Guides
-from .planning import PICTURES, Job, walk
-from .reading import read_picture
-from .sheets import SIDE, write_sheet
+from ..stages.scene import scene_category
+from .metrics import PhotoScore, grey_version, histograms, score_photo, summarise
 
 _ON_SHEET = 12
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from .models.colorizer import Colorizer
-from .models.contrast import stretch
-from .models.encoders import Features
-from .pictures import Photo, Picture, Pictures
-from .prediction import Frame, Progress, no_progress
-from .settings import CATEGORIES, SCENES, check_choice
-from .shots import mark_shots
+from ..film.shots import mark_shots
+from ..imaging.pictures import Photo, Picture, Pictures
+from ..models.colorizer import Colorizer
+from ..models.contrast import stretch
+from ..models.encoders import Features
+from ..prediction import Frame, Progress, no_progress
+from ..settings import CATEGORIES, SCENES, check_choice
 
 _CHUNK = 4
 # The shot's first key frames decide its category, so that a film can be streamed.
@@ -53,7 +53,7 @@ class Scene:
         """For each photo: "indoor", "outdoor" or "human", or the override."""
         if self.choice != "auto":
             return [self.choice] * len(self.frames)
-        return [max(odds, key=odds.__getitem__) for odds in self.probabilities]
+        return [max(shares, key=shares.__getitem__) for shares in self.probabilities]
 
 
 def scene_category(

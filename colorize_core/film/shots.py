@@ -9,8 +9,8 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from .flow import find_flow, levelled, pull
-from .prediction import Frame
+from ..imaging.flow import find_flow, levelled, warp
+from ..prediction import Frame
 
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
 
@@ -75,7 +75,7 @@ def _thumbnail(frame: Frame) -> np.ndarray:
 
 def _difference(now: np.ndarray, before: np.ndarray) -> float:
     """The share of the picture's detail that motion cannot explain: 0 for none, about 1 for all."""
-    aligned = pull(before, find_flow(now, before))
+    aligned = warp(before, find_flow(now, before))
     first, second = (_detail(image) for image in (now, aligned))
     # The constant is the detail of grain alone, which no two frames share.
     return float(np.abs(first - second).mean() / (np.abs(first).mean() + np.abs(second).mean() + 2))

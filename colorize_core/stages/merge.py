@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from . import lab
-from .errors import InputError
-from .filters import blur, resized_rows, size_of, slope
-from .painting import paint, paint_from_table
-from .pictures import AnyPicture, Photo, Picture, Pictures, as_masks, check_shape
-from .prediction import Colour, Prediction, Progress, no_progress
-from .settings import check_ranges
+from ..errors import InputError
+from ..imaging import lab
+from ..imaging.filters import blur, resized_rows, size_of, slope
+from ..imaging.painting import paint, paint_from_table
+from ..imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks, check_shape
+from ..prediction import ColorFrame, Prediction, Progress, no_progress
+from ..settings import check_ranges
 
 # The edges of the photo that colour follows: within this many working pixels, above this contrast.
 _EDGE_SIGMA, _EDGE_NOISE = 1.0, 0.04
@@ -31,36 +31,41 @@ def merge_lab(
     image's size, kind and type.
     """
     check_ranges(strength=strength)
-    photos, colours = Pictures(image), prediction.colours()
-    if len(photos) != len(colours):
+    photos, colors = Pictures(image), prediction.colors()
+    if len(photos) != len(colors):
         raise InputError(
-            f"The image is a batch of {len(photos)}, but colour was predicted for {len(colours)}. "
+            f"The image is a batch of {len(photos)}, but colour was predicted for {len(colors)}. "
             "Give MergeLAB the batch that PredictAB had."
         )
-    check_shape(photos.size, colours[0].size, "The image", "the one whose colour was predicted")
+    check_shape(photos.size, colors[0].size, "The image", "the one whose colour was predicted")
     masks = as_masks(mask, "mask", len(photos), photos.size)
     result = photos.blank_result()
-    for i, (photo, colour) in enumerate(zip(photos, colours, strict=True)):
-        merge_into(result[i], photo, colour, strength, masks[i], layer)
+    for i, (photo, color) in enumerate(zip(photos, colors, strict=True)):
+        merge_into(result[i], photo, color, strength, masks[i], layer)
         progress(i + 1, len(photos))
     return photos.like_input(result)
 
 
 def merge_into(
-    result: Tensor, photo: Photo, colour: Colour, strength: float, mask: Photo | None, layer: bool
+    result: Tensor,
+    photo: Photo,
+    color: ColorFrame,
+    strength: float,
+    mask: Photo | None,
+    layer: bool,
 ) -> None:
     """Fill `result` (H, W, 3 or 4), strip by strip."""
     device, white = result.device, Photo(result).white
     painter = paint if result.dtype in (torch.uint16, torch.float64) else paint_from_table
-    guide = lab.lightness_to_grey(photo.lightness(size_of(colour.ab)))
-    main = _lines(colour.ab * strength, guide).to(device)
+    guide = lab.lightness_to_grey(photo.lightness(size_of(color.ab)))
+    main = _lines(color.ab * strength, guide).to(device)
     patches = [
         (patch.within, torch.cat([_lines(patch.ab * strength, guide), patch.reach], 1).to(device))
-        for patch in colour.patches
+        for patch in color.patches
     ]
     for top, bottom in photo.strips():
         rows = photo.rows(top, bottom)
-        srgb = rows[:, : photo.colours]
+        srgb = rows[:, : photo.colors]
         grey = lab.grey_of(srgb)
 
         ab = unpatched = _follow(resized_rows(main, photo.size, top, bottom), grey)
@@ -76,7 +81,7 @@ def merge_into(
         if layer:
             rgb = rgb.sub_(srgb).add_(1).mul_(0.5)
         if photo.has_alpha:
-            rgb = torch.cat([rgb, rows[:, photo.colours :]], 1)
+            rgb = torch.cat([rgb, rows[:, photo.colors :]], 1)
         rgb = rgb.clamp_(0, 1) if white == 1 else rgb.mul_(white).round_().clamp_(0, white)
         result[top:bottom] = rgb[0].permute(1, 2, 0)
 

@@ -1,0 +1,1 @@
+"""The figures of colour quality, and running them on a folder."""

@@ -1,0 +1,1 @@
+"""Film: its shots and key frames, and steady colour between them."""

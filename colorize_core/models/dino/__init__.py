@@ -1,0 +1,1 @@
+"""A frozen DINOv2 encoder with a decoder that gives a distribution over colours."""

@@ -1,0 +1,1 @@
+"""What a scan of a print shows, before any colour is predicted."""

@@ -1,0 +1,1 @@
+"""One file for each node. A stage maps a stream of frames to a stream of frames."""
