@@ -10,10 +10,9 @@ import numpy as np
 
 import colorize_core as cc
 from colorize_core.evaluation.metrics import grey_version, to_lab
-from colorize_core.film.shots import mark_shots
 from colorize_core.imaging.flow import warp
 from colorize_core.imaging.pictures import Pictures
-from colorize_core.stages.scene import first_look
+from colorize_core.stages.scene import frames_of
 
 from .common import frames_in, report
 
@@ -52,8 +51,8 @@ def worn(greys):
 
 
 def cuts_in(greys, model):
-    marked = mark_shots(first_look(photo, model) for photo in Pictures(greys))
-    return [number for number, (frame, _) in enumerate(marked) if number and frame.starts_shot]
+    pairs = pairwise(frames_of(Pictures(greys), model, film=True))
+    return [frame.number for before, frame in pairs if frame.shot != before.shot]
 
 
 def main():

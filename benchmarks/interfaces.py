@@ -53,11 +53,11 @@ def nodes(path, model, folder):
             f"the host's start-up {time.perf_counter() - start:.1f} s, of which the pack {pack[1]} s"
         )
 
-        def seconds(colour):
+        def seconds(color):
             graph, number = api_workflow("colorize"), next(numbers)
             Image.fromarray(photo).save(folder / "input" / f"{number}.png", compress_level=1)
             graph[load := node_of(graph, "LoadImage")]["inputs"]["image"] = f"{number}.png"
-            shown = node_of(graph, "ColorizeMergeLAB") if colour else load
+            shown = node_of(graph, "ColorizeMergeLAB") if color else load
             graph = {
                 k: n for k, n in graph.items() if n["class_type"].startswith(("Colorize", "Load"))
             }
@@ -72,7 +72,7 @@ def nodes(path, model, folder):
             return (ended - began) / 1000
 
         loading, whole = (
-            np.median([seconds(colour) for _ in range(13)][2:]) for colour in (False, True)
+            np.median([seconds(color) for _ in range(13)][2:]) for color in (False, True)
         )
     pixels = torch.from_numpy(photo / np.float32(255))[None]
     direct = race({"": partial(cc.colorize, pixels, model)}, 11)[""]

@@ -14,7 +14,8 @@ from skimage import data
 from spandrel_extra_arches.architectures.DDColor import DDColor
 
 import colorize_core as cc
-from colorize_core.imaging.regions import find_regions, region_means
+from colorize_core.imaging.rebalancing import region_means
+from colorize_core.imaging.regions import find_regions
 from tests.literal_rebalance import averaged, literal_regions
 
 from .common import race, sized
@@ -95,7 +96,7 @@ def parts(path, model, rounds):
         "after changing the hint": lambda: cc.merge_lab(photo, cc.apply_hints(first, dab)),
         "with a reference": partial(cc.colorize, photo, model, reference=data.coffee()),
         "regions at 224 px": lambda: region_means(
-            ab.transpose(2, 0, 1), find_regions(lightness, 8, 16)
+            torch.from_numpy(ab).movedim(2, 0), find_regions(lightness, 8, 16)
         ),
         "the same by scikit-learn": lambda: averaged(ab, literal_regions(lightness, 8, 16)),
     }

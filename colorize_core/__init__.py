@@ -14,21 +14,21 @@ from .errors import ColorizeError, InputError, WeightsError
 if TYPE_CHECKING:
     from .files.folders import colorize_files as colorize_files
     from .files.folders import colorize_video as colorize_video
-    from .film.stabilize import stabilize as stabilize
-    from .guidance.hints import apply_hints as apply_hints
-    from .guidance.reference import match_reference as match_reference
     from .models.colorizer import Colorizer as Colorizer
     from .models.loading import load_colorizer as load_colorizer
     from .pipeline import colorize as colorize
     from .prediction import Prediction as Prediction
     from .stages.adjust import adjust_color as adjust_color
+    from .stages.hints import apply_hints as apply_hints
     from .stages.merge import merge_lab as merge_lab
     from .stages.predict import predict_ab as predict_ab
     from .stages.preview import preview_ab as preview_ab
     from .stages.preview import preview_regions as preview_regions
     from .stages.rebalance import rebalance as rebalance
+    from .stages.reference import match_reference as match_reference
     from .stages.scene import Scene as Scene
     from .stages.scene import scene_category as scene_category
+    from .stages.stabilize import stabilize as stabilize
 
 __version__ = "0.1.0"
 
@@ -37,19 +37,19 @@ _HOMES = {
     "Prediction": "prediction",
     "Scene": "stages.scene",
     "adjust_color": "stages.adjust",
-    "apply_hints": "guidance.hints",
+    "apply_hints": "stages.hints",
     "colorize": "pipeline",
     "colorize_files": "files.folders",
     "colorize_video": "files.folders",
     "load_colorizer": "models.loading",
-    "match_reference": "guidance.reference",
+    "match_reference": "stages.reference",
     "merge_lab": "stages.merge",
     "predict_ab": "stages.predict",
     "preview_ab": "stages.preview",
     "preview_regions": "stages.preview",
     "rebalance": "stages.rebalance",
     "scene_category": "stages.scene",
-    "stabilize": "film.stabilize",
+    "stabilize": "stages.stabilize",
 }
 __all__ = ["ColorizeError", "InputError", "WeightsError", *_HOMES]
 

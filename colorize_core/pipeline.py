@@ -1,27 +1,29 @@
-"""All the stages in one call, a few photos at a time."""
+"""The stages in a row, a few frames at a time."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, groupby, islice, repeat
 from typing import Any
 
+from torch import Tensor
+
 from .errors import InputError
-from .film.shots import mark_shots
-from .film.stabilize import as_anchor, stabilize_stream
-from .guidance.hints import check_frame, hint_one
-from .guidance.reference import Reference, encode_reference, match_one
-from .guidance.strokes import Strokes, read_strokes
+from .film.shots import by_nearest_key
+from .film.stabilize import find_anchors, stabilize_stream
+from .guidance.reference import Reference, encode_reference
 from .imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks
 from .models.colorizer import Colorizer
 from .models.loading import load_colorizer
-from .prediction import ColorFrame, Frame, Progress, no_progress
+from .prediction import Frame, Progress, no_progress
 from .settings import ADJUST_NAMES, REBALANCE_NAMES, Settings
-from .stages.adjust import adjust_one
-from .stages.merge import merge_into
-from .stages.predict import predict_color
-from .stages.rebalance import rebalance_color
-from .stages.scene import View, encode, first_look, observe
+from .stages.adjust import adjust_stream
+from .stages.hints import Painted, check_frame, hint_stream, read_painted
+from .stages.merge import merge_batch, merge_stream
+from .stages.predict import predict_stream
+from .stages.rebalance import rebalance_stream
+from .stages.reference import match_stream
+from .stages.scene import KEYS_FOR_LABEL, encode_stream, frames_of
 
 
 def colorize(
@@ -48,12 +50,9 @@ def colorize(
     `adjust_color`, `match_reference`, `apply_hints` and `merge_lab`.
     """
     chosen, photos = Settings(**settings), Pictures(image)
-    painted: dict[int, Strokes] = {}
+    painted: Painted = {}
     if any(part is not None for part in (hints, strokes, color, within)):
-        every = frame is None and not film
-        numbers = range(len(photos)) if every else [check_frame(frame or 0, len(photos))]
-        found = read_strokes(hints, strokes, color, within, len(numbers), photos.size)
-        painted = dict(zip(numbers, found, strict=True))
+        painted = read_painted(hints, strokes, color, within, frame, film, len(photos), photos.size)
     return Pipeline.prepare(colorizer, chosen, reference).colorize(
         photos, painted, mask, film, progress
     )
@@ -86,97 +85,62 @@ class Pipeline:
     def colorize(
         self,
         photos: Pictures,
-        painted: Mapping[int, Strokes],
+        painted: Painted,
         mask: Picture | None,
         film: bool,
         progress: Progress = no_progress,
     ) -> Any:
-        masks = as_masks(mask, "mask", len(photos), photos.size)
-        result = photos.blank_result()
-        for i, (photo, color) in enumerate(self.run(lambda: photos, painted, film)):
-            merge_into(
-                result[i], photo, color, self.settings.strength, masks[i], self.settings.layer
-            )
-            progress(i + 1, len(photos))
-        return photos.like_input(result)
-
-    def run(
-        self, photos: Callable[[], Iterable[Photo]], painted: Mapping[int, Strokes], film: bool
-    ) -> Iterator[tuple[Photo, ColorFrame]]:
-        """Each photo with its colour. A film with hints is read twice, so that they carry backwards."""
-        hinted, anchors = self._find_anchors(photos(), painted) if film and painted else ({}, {})
-        unfinished: deque[Photo] = deque()
-        unpredicted: deque[Photo] = deque()
-
-        def arriving() -> Iterator[Photo]:
-            for photo in photos():
-                unfinished.append(photo)
-                unpredicted.append(photo)
-                yield photo
-
-        def colored() -> Iterator[Frame]:
-            for number, frame in enumerate(observe(arriving(), self.colorizer, film)):
-                photo = unpredicted.popleft()
-                if isinstance(frame, View):
-                    frame = self._color(photo, frame)
-                    own = [(painted[number], None)] if number in painted and not film else []
-                    for strokes, painted_on in hinted.get(number, own):
-                        frame = hint_one(frame, strokes, painted_on)
-                yield frame
-
-        for color in stabilize_stream(colored(), anchors) if film else colored():
-            assert isinstance(color, ColorFrame)
-            yield unfinished.popleft(), color
-
-    def _color(self, photo: Photo, view: View) -> ColorFrame:
-        settings = self.settings
-        color = predict_color(
-            photo, view, self.colorizer, settings.scene, settings.detail, settings.seed
+        """A batch in colour, as the kind of thing that it came in."""
+        frames = self._frames(lambda: photos, painted, film)
+        return merge_batch(
+            photos, frames, self.settings.strength, mask, self.settings.layer, progress
         )
+
+    def stream(
+        self,
+        photos: Callable[[], Iterable[Photo]],
+        painted: Painted,
+        mask: Picture | None,
+        film: bool,
+    ) -> Iterator[tuple[Frame, Tensor]]:
+        """Each frame, whose `photo` is the very one given, with its result (H, W, 3 or 4)."""
+        masks = repeat(as_masks(mask, "mask", 1, None)[0])
+        frames = self._frames(photos, painted, film)
+        return merge_stream(frames, self.settings.strength, masks, self.settings.layer)
+
+    def _frames(
+        self, photos: Callable[[], Iterable[Photo]], painted: Painted, film: bool
+    ) -> Iterator[Frame]:
+        frames = self._colored(frames_of(photos(), self.colorizer, film), painted)
+        if not film:
+            return frames
+        # A film with hints is read twice, so that they carry backwards too.
+        hinted = _round_hints(frames_of(photos(), self.colorizer, film), painted) if painted else ()
+        return stabilize_stream(frames, find_anchors(self._colored(hinted, painted)))
+
+    def _colored(self, source: Iterable[Frame], painted: Painted) -> Iterator[Frame]:
+        colorizer, settings = self.colorizer, self.settings
+        frames = encode_stream(source, colorizer)
+        frames = predict_stream(frames, colorizer, settings.scene, settings.detail, settings.seed)
         if settings.rebalance:
-            own = self.colorizer.config.rebalance
-            color = rebalance_color(color, own.updated(**settings.pick(*REBALANCE_NAMES)))
-        color = adjust_one(color, **settings.pick(*ADJUST_NAMES))
+            chosen = colorizer.config.rebalance.updated(**settings.pick(*REBALANCE_NAMES))
+            frames = rebalance_stream(frames, chosen)
+        frames = adjust_stream(frames, **settings.pick(*ADJUST_NAMES))
         if self.reference:
-            color = match_one(color, self.reference, settings.reference_strength)
-        return color
+            frames = match_stream(frames, self.reference, settings.reference_strength)
+        return hint_stream(frames, painted) if painted else frames
 
-    def _find_anchors(
-        self, photos: Iterable[Photo], painted: Mapping[int, Strokes]
-    ) -> tuple[dict[int, list[tuple[Strokes, Frame | None]]], dict[int, dict[int, Reference]]]:
-        """The strokes that fall to each key frame, and each shot's hinted key frames."""
-        waiting: deque[Photo] = deque()
 
-        def arriving() -> Iterator[Frame]:
-            for photo in photos:
-                waiting.append(photo)
-                yield first_look(photo, self.colorizer)
-
-        hinted: dict[int, list[tuple[Strokes, Frame | None]]] = {}
-        anchors: dict[int, dict[int, Reference]] = {}
-        keys: dict[int, tuple[int, Photo, Frame]] = {}  # the last two
-        between: dict[int, Frame] = {}
-        shot, number, last = 0, -1, max(painted)
-        for number, (frame, is_key) in enumerate(mark_shots(arriving())):
-            photo, shot = waiting.popleft(), shot + bool(frame.starts_shot)
-            if number in painted:
-                between[number] = frame
-            if not is_key:
-                continue
-            keys = dict([*keys.items()][-1:]) | {number: (shot, photo, frame)}
-            for own, painted_on in between.items():
-                key = min(keys, key=lambda key: abs(key - own))
-                hinted.setdefault(key, []).append(
-                    (painted[own], None if key == own else painted_on)
-                )
-                key_shot, key_photo, key_frame = keys[key]
-                color = self._color(key_photo, encode([key_frame], self.colorizer)[0])
-                for strokes, source in hinted[key]:
-                    color = hint_one(color, strokes, source)
-                if color.is_hinted:
-                    anchors.setdefault(key_shot, {})[key] = as_anchor(color)
-            between = {}
-            if number >= last:
-                break
-        check_frame(last, number + 1)
-        return hinted, anchors
+def _round_hints(frames: Iterable[Frame], painted: Painted) -> Iterator[Frame]:
+    """Only the parts of a film that decide its hinted key frames: those, and their shots' openings."""
+    last, count = max(painted), 0
+    for _, groups in groupby(by_nearest_key(frames), lambda group: group[0].shot):
+        opening = list(chain(*islice(groups, KEYS_FOR_LABEL)))
+        unsent = opening
+        for group in chain([opening], groups):
+            if any(frame.number in painted for frame in group):
+                yield from group if group is opening else unsent + group
+                unsent = []
+            if (count := group[-1].number + 1) > last:
+                return
+    check_frame(last, count)

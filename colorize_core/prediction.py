@@ -1,44 +1,101 @@
-"""What travels from PredictAB to MergeLAB: each photo's colour at a small working size.
+"""What travels between the stages: a stream of frames, each with its colour at a small working size.
 
-Every value is frozen and lives on the CPU. Stages make new values and never write into a tensor,
-since ComfyUI caches and shares them.
+Every value is frozen and, but for the caller's own picture, lives on the CPU. Stages make new values
+and never write into a tensor, since ComfyUI caches and shares them.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, TypeVar
 
+import torch
 from torch import Tensor
 
 from .errors import InputError
-from .imaging.filters import Size
+from .imaging import kernel
+from .imaging.filters import Size, size_of
 from .imaging.pictures import Photo
+from .imaging.upsampling import Upsampler
 from .settings import RebalanceSettings
 
 # Called with the number of photos done and their total. It may raise to cancel.
 Progress = Callable[[int, int], None]
+AnyFrame = TypeVar("AnyFrame", bound="Frame")
+Costly = TypeVar("Costly")
 
 
 def no_progress(done: int, total: int) -> None:
     """The default `Progress`."""
 
 
+class Memo:
+    """The costly results for one photo, shared by every later form of its frame.
+
+    So a seed, a slider or a dab runs no encoder again. A key names all else that the result needs.
+    """
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], Costly]) -> Costly:
+        if key not in self._results:
+            self._results[key] = compute()
+        return self._results[key]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Frame:
-    """A photo or film frame. Only key frames of a film become a `Colour` before Stabilize."""
+    """A photo or film frame. Only key frames are encoded, and have colour before Stabilize."""
 
-    size: Size  # of the full picture
+    photo: Photo
+    number: int  # its place in the batch or film
     lightness: Tensor  # L* (1, 1, h, w)
-    starts_shot: bool | None = None  # None unless the batch was declared a film
+    shot: int | None = None  # counted from 0; None unless the batch is a film
+    is_key: bool = True
+    memo: Memo = field(default_factory=Memo)
+
+    @property
+    def size(self) -> Size:
+        """Of the full picture."""
+        return self.photo.size
+
+    def become(self, kind: type[AnyFrame], **values: Any) -> AnyFrame:
+        """The same frame as another kind, without what only its present kind holds."""
+        return kind(**{each.name: getattr(self, each.name) for each in fields(Frame)} | values)
+
+
+class Features(NamedTuple):
+    cells: Tensor  # (B, channels, rows, columns)
+    summary: Tensor  # (B, summary channels): the whole photo, for the scene classifier
+
+
+class Encoding(NamedTuple):
+    """One pass of an encoder over one picture."""
+
+    seen: Tensor  # its input (1, 1, H, W), in 0..1
+    features: Features  # the cells in half precision
+    probabilities: tuple[float, ...]  # in the order of CATEGORIES
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class EncodedFrame(Frame):
+    encoding: Encoding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Embedding:
-    """What the default model knows of a photo, for hints and references."""
+class Latents:
+    """What a model knows of a photo beside its colour, for seeds, hints and references."""
 
     features: Tensor  # (1, C, rows, columns), half precision
+    probabilities: Tensor  # (1, bins, 2 * rows, 2 * columns) of `imaging.bins`, half precision
     embedding: Tensor  # (1, 12, 2 * rows, 2 * columns) or finer, half precision
-    edges: Tensor  # the Upsampler's parameters on the same grid
+    edges: Tensor  # the Upsampler's parameters, on the embedding's grid
     guide: Tensor  # the network's view of the photo, at the working size
+
+    def points(self) -> Tensor:
+        """Each working pixel's place in the embedding, (pixels, C); near places share a colour."""
+        embedding = Upsampler.build(self.edges, self.guide).values(self.embedding.float())
+        return kernel.coordinates(embedding, self.guide)[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,23 +116,60 @@ class Patch:
     reach: Tensor  # (1, 1, h, w): how far those hints decide it, 0..1
 
 
+def with_patch(
+    ab: Tensor, unpatched: Tensor, patch: Tensor, reach: Tensor, inside: Tensor
+) -> Tensor:
+    """Lay a patch on `ab`. Earlier patches show through wherever its hints do not reach."""
+    return torch.lerp(ab, patch + (1 - reach) * (ab - unpatched), inside)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ColorFrame(Frame):
-    ab: Tensor  # (1, 2, h, w)
-    embedding: Embedding | None = None
+    ab: Tensor  # (1, 2, h, w), the size of `lightness`
+    latents: Latents | None = None
     hints: Hints | None = None
     patches: tuple[Patch, ...] = ()
     # (1, 1, h, w): how far the user's hints decide `ab`, 0..1. Stabilize carries those places on.
     reach: Tensor | None = None
 
+    @classmethod
+    def of(cls, frame: Frame, ab: Tensor, latents: Latents | None = None) -> "ColorFrame":
+        lightness = frame.photo.lightness(size_of(ab))
+        return frame.become(cls, lightness=lightness, ab=ab, latents=latents)
+
     @property
     def is_hinted(self) -> bool:
         return self.reach is not None or bool(self.patches)
+
+    def latents_for(self, feature: str) -> Latents:
+        if self.latents is None:
+            raise InputError(
+                f"{feature} need the default model, dinov2, and must come before Stabilize. "
+                "Load that model instead of densenet."
+            )
+        return self.latents
 
     def recolored(self, change: Callable[[Tensor], Tensor]) -> "ColorFrame":
         """Apply `change` to a*b*. Earlier hints become part of the picture."""
         patches = tuple(replace(patch, ab=change(patch.ab)) for patch in self.patches)
         return replace(self, ab=change(self.ab), patches=patches, hints=None)
+
+
+def map_colors(
+    frames: Iterable[Frame], change: Callable[[ColorFrame], ColorFrame]
+) -> Iterator[Frame]:
+    """Change each frame that has colour; the others pass."""
+    return (change(frame) if isinstance(frame, ColorFrame) else frame for frame in frames)
+
+
+def collect(frames: Iterable[Frame], total: int, progress: Progress) -> tuple[Frame, ...]:
+    """The whole stream, for a node or a batch function to return."""
+    collected = []
+    for frame in frames:
+        frame.photo.drop_overviews()  # for a long batch they would rival the pictures in size
+        collected.append(frame)
+        progress(len(collected), total)
+    return tuple(collected)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,20 +182,7 @@ class Prediction:
     def __len__(self) -> int:
         return len(self.frames)
 
-    def each(
-        self, change: Callable[[ColorFrame], ColorFrame], progress: Progress = no_progress
+    def with_frames(
+        self, frames: Iterable[Frame], progress: Progress = no_progress
     ) -> "Prediction":
-        frames = []
-        for frame in self.frames:
-            frames.append(change(frame) if isinstance(frame, ColorFrame) else frame)
-            progress(len(frames), len(self))
-        return replace(self, frames=tuple(frames))
-
-    def colors(self) -> list[ColorFrame]:
-        colors = [frame for frame in self.frames if isinstance(frame, ColorFrame)]
-        if len(colors) < len(self):
-            raise InputError(
-                "Only this film's key frames have colour so far. Put Stabilize before this step, "
-                "or turn off `film` in SceneCategory."
-            )
-        return colors
+        return replace(self, frames=collect(frames, len(self), progress))

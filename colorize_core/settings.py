@@ -16,6 +16,8 @@ GENERAL = "general"
 SCENES = ("auto", *CATEGORIES, GENERAL)
 SHIPPED_MODELS = ("dinov2", "densenet")
 DEFAULT_MODEL = SHIPPED_MODELS[0]
+# What `colorize-train` can make; `models.families` has each one's configuration.
+ARCHITECTURES = ("dinov2", "dinov2-base", "densenet")
 DETAILS = ("auto", "low", "high", "highest")
 DETAIL_HELP = (
     "Trades time for finer colour. auto adds a finer pass where there are small people; low never "

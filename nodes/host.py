@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from comfy import model_management
+from comfy.cli_args import args
 from comfy.model_patcher import ModelPatcher
 from comfy.utils import ProgressBar
 from server import PromptServer
@@ -13,6 +14,14 @@ if TYPE_CHECKING:
     from ..colorize_core.prediction import Progress
 
 _WORKING_MEMORY = 512 * 2**20
+
+
+def dtype_for(device: torch.device) -> torch.dtype | None:
+    """The host's choice. It never takes bfloat16 on a CPU, so there the library chooses."""
+    if device.type == "cpu" and not args.force_fp32:
+        return None
+    allowed = model_management.should_use_bf16(device)
+    return torch.bfloat16 if allowed and device.type == "cuda" else torch.float32
 
 
 def managed(colorizer: "Colorizer") -> ModelPatcher:

@@ -55,6 +55,7 @@ class LoadColorizer(io.ComfyNode):
         if model not in SHIPPED_MODELS:
             model = folder_paths.get_full_path_or_raise(_FOLDER, model)
         device = model_management.get_torch_device()
-        return io.NodeOutput(
-            host.managed(colorize_core.load_colorizer(model, device, hub=hub.strip() or None))
+        colorizer = colorize_core.load_colorizer(
+            model, device, hub=hub.strip() or None, dtype=host.dtype_for(device)
         )
+        return io.NodeOutput(host.managed(colorizer))

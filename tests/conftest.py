@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from comfy_host import running_server
 from skimage import data
+from tiny import tiny_model
 
 import colorize_core as cc
 from colorize_core.evaluation.metrics import grey_version
@@ -15,6 +16,11 @@ def dinov2():
 @pytest.fixture(scope="session")
 def densenet():
     return cc.load_colorizer("densenet", "cpu")
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return tiny_model()
 
 
 @pytest.fixture(scope="session", params=["dinov2", "densenet"])

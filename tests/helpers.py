@@ -5,9 +5,11 @@ from fractions import Fraction
 import av
 import numpy as np
 import torch
+from PIL import Image
 from skimage import color, data, util
 
 from colorize_core.evaluation.metrics import grey_version
+from colorize_core.imaging.pictures import Photo
 from colorize_core.prediction import ColorFrame, Prediction
 from colorize_core.settings import RebalanceSettings
 
@@ -30,12 +32,41 @@ def chroma(picture):
     return np.linalg.norm(ab(picture), axis=-1).mean()
 
 
-def made_prediction(colour, lightness, size=None):
+def match(result, truth):
+    """The correlation of the a*b* that lightness does not explain. Any tint or toning gives about 0."""
+    levels = (lab(truth)[..., 0] // 4).astype(int).ravel()
+    planes = np.dstack([ab(result), ab(truth)]).reshape(-1, 4).T
+    sizes = np.bincount(levels).clip(1)
+    x, y = np.split(np.stack([p - (np.bincount(levels, p) / sizes)[levels] for p in planes]), 2)
+    return (x * y).sum() / (np.linalg.norm(x) * np.linalg.norm(y) + 1e-6)
+
+
+def toned(grey, a=8, b=22):
+    """A sepia print of a grey picture."""
+    lightness = lab(grey)[..., 0]
+    tone = np.sin(lightness / 100 * np.pi) ** 2
+    return color.lab2rgb(np.dstack([lightness, a * tone, b * tone]))
+
+
+def results_of(server, graph):
+    """Run a workflow. Returns the pictures, and some frames of the films, that it saved."""
+    entry = server.run(graph)
+    savers = [key for key, node in graph.items() if node["class_type"].startswith("Save")]
+    paths = [server.files(entry, key)[0] for key in savers]
+    paths = paths or [p for p in (server.base / "output" / "colorized").iterdir() if p.is_file()]
+    assert paths
+    return [
+        read_clip(path)[0][::8] if path.suffix == ".mp4" else Image.open(path) for path in paths
+    ]
+
+
+def made_prediction(color, lightness, size=None):
     """A prediction of given HW2 a*b* and HW L*."""
     planes = (
-        torch.from_numpy(np.dstack([lightness, colour])).float().permute(2, 0, 1)[None].contiguous()
+        torch.from_numpy(np.dstack([lightness, color])).float().permute(2, 0, 1)[None].contiguous()
     )
-    frame = ColorFrame(size=size or lightness.shape, lightness=planes[:, :1], ab=planes[:, 1:])
+    photo = Photo(torch.zeros(1, 1, 1).expand(*(size or lightness.shape), 1))
+    frame = ColorFrame(photo=photo, number=0, lightness=planes[:, :1], ab=planes[:, 1:])
     return Prediction((frame,), RebalanceSettings(8, 16, 1.0, 1.0, 1.0))
 
 

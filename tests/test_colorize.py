@@ -1,24 +1,37 @@
 import io
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import ab, chroma, distance, lab
+from helpers import ab, chroma, distance, lab, match, toned
 from PIL import Image
-from skimage import color, data
+from skimage import data
+from tiny import tiny_model
 
 import colorize_core as cc
 from colorize_core.evaluation.metrics import grey_version
+from colorize_core.settings import SCENES
 
+EXPECTED = Path(__file__).parent / "expected"
 CHEEK = np.s_[115:130, 195:210]
 
 
-def test_the_result_is_nearer_the_truth_than_grey_is(model, grey, astronaut):
+def test_the_result_is_nearer_the_truth_than_grey_and_is_no_tint(model, grey, astronaut):
     result = cc.colorize(grey, model)
     assert distance(result, astronaut) < 0.95 * distance(grey, astronaut)
+    assert match(result, astronaut) > 0.15 > 3 * abs(match(toned(grey), astronaut))
     a, b = ab(result)[CHEEK].mean((0, 1))
     assert 5 < a < 30 and 7 < b < 35
     assert np.abs(lab(result)[..., 0] - lab(grey)[..., 0]).max() < 0.5
+
+
+@pytest.mark.parametrize("name", ["dinov2", "densenet"])
+def test_the_shipped_models_give_their_stored_pictures(name, small):
+    """After a change that is meant to alter the colours, look at the new pictures and store them."""
+    model = cc.load_colorizer(name, "cpu", dtype=torch.float32)
+    assert distance(cc.colorize(small, model), Image.open(EXPECTED / f"{name}.png")) < 0.3
 
 
 def test_stages_and_one_call_give_equal_pixels(model, grey):
@@ -36,10 +49,26 @@ def test_each_photo_of_a_batch_gets_its_own_label(model, grey):
     assert distance(cc.colorize(batch, model)[5], cc.colorize(rocket, model)) < 0.7
 
 
-def test_the_override_changes_the_decoder(model, small):
-    assert (
-        distance(*(cc.colorize(small, model, scene=scene) for scene in ("outdoor", "human"))) > 0.1
-    )
+def test_the_override_chooses_the_head_and_auto_blends_them(model, small):
+    """Each head is watched, since categories differ in their decoding too."""
+    ran = []
+    with ExitStack() as hooks:
+        for name, head in model.decoder.heads.items():
+            hooks.enter_context(head.register_forward_hook(lambda *_, name=name: ran.append(name)))
+        for scene in SCENES[1:]:
+            cc.colorize(small, model, scene=scene, detail="low")
+    assert ran == list(SCENES[1:])
+    last = [list(head.parameters())[-1] for head in model.decoder.heads.values()]
+    assert len({tuple(bias.tolist()) for bias in last}) == len(SCENES[1:])
+    assert model.blend("auto", (0.25, 0.75, 0)) == pytest.approx({"indoor": 0.25, "outdoor": 0.75})
+
+
+@pytest.mark.parametrize("detail", ["low", "high"])
+def test_a_new_seed_runs_no_encoder(tiny, small, detail):
+    scene = cc.scene_category(small, tiny)
+    cc.predict_ab(small, tiny, scene, detail=detail)
+    with tiny.encoder.register_forward_hook(lambda *_: pytest.fail("encoded again")):
+        cc.predict_ab(small, tiny, scene, detail=detail, seed=5)
 
 
 def test_features_are_reused_only_for_the_same_image_and_model(dinov2, densenet, small):
@@ -57,22 +86,19 @@ def test_features_are_reused_only_for_the_same_image_and_model(dinov2, densenet,
 
 
 def test_sepia_gives_what_its_grey_version_gives(model, grey):
-    lightness = lab(grey)[..., 0]
-    tone = np.sin(lightness / 100 * np.pi) ** 2
-    sepia = color.lab2rgb(np.dstack([lightness, 8 * tone, 22 * tone]))
-    assert distance(cc.colorize(sepia, model), cc.colorize(grey, model)) < 1
+    assert distance(cc.colorize(toned(grey), model), cc.colorize(grey, model)) < 1
 
 
 def test_size_grain_and_fading_hardly_change_the_colors(dinov2, grey):
-    def colours(picture):
+    def colors(picture):
         return np.asarray(cc.colorize(picture, dinov2).resize((128, 128), Image.Resampling.BOX))
 
     noisy = (grey + np.random.default_rng(0).normal(0, 6, grey.shape)).clip(0, 255).astype(np.uint8)
     Image.fromarray(noisy).save(file := io.BytesIO(), "JPEG", quality=50)
-    clean = colours(Image.fromarray(grey))
-    assert distance(colours(Image.open(file)), clean) < 4
-    assert distance(colours(Image.fromarray(grey).reduce(2)), clean) < 4
-    assert distance(colours(Image.fromarray(grey // 2 + 80)), clean) < 6
+    clean = colors(Image.fromarray(grey))
+    assert distance(colors(Image.open(file)), clean) < 4
+    assert distance(colors(Image.fromarray(grey).reduce(2)), clean) < 4
+    assert distance(colors(Image.fromarray(grey // 2 + 80)), clean) < 6
 
 
 def test_overshoot_gives_what_the_clipped_picture_gives(dinov2, grey):
@@ -148,6 +174,14 @@ def test_a_panorama_is_colored_like_its_parts(dinov2):
 def test_bad_pictures_get_a_clear_error(dinov2, picture, message):
     with pytest.raises(cc.InputError, match=message):
         cc.colorize(picture, dinov2)
+
+
+def test_a_bfloat16_model_works_on_a_cpu_without_it(small, monkeypatch):
+    expected = cc.colorize(small, tiny_model())
+    (moved := tiny_model()).encoder.bfloat16()
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False, raising=False)
+    assert distance(cc.colorize(small, moved), expected) < 0.1 * chroma(expected)
+    assert moved.precision() == torch.float32
 
 
 def test_an_unavailable_device_is_named():

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from comfy_host import PACK, api_workflow, browser_page, event, node_of, press_run
-from helpers import chroma, distance, read_clip
+from helpers import chroma, distance, results_of
 from PIL import Image
 
 import colorize_core as cc
@@ -56,17 +56,7 @@ def test_every_node_has_tooltips_a_help_page_and_flags_for_its_widgets(nodes):
 def test_each_template_is_listed_and_makes_color(name, server):
     assert name in server.ask("/workflow_templates")["colorize"]
     assert Image.open(PACK / "workflows" / f"{name}.jpg").width >= 256
-    graph = api_workflow(name)
-    entry = server.run(graph)
-    results = [
-        server.files(entry, key)[0]
-        for key, node in graph.items()
-        if node["class_type"].startswith("Save")
-    ]
-    results = results or list((server.base / "output" / "colorized").iterdir())
-    assert results
-    for path in results:
-        assert chroma(read_clip(path)[0][::8] if path.suffix == ".mp4" else Image.open(path)) > 4
+    assert all(chroma(picture) > 4 for picture in results_of(server, api_workflow(name)))
 
 
 def test_the_nodes_give_the_librarys_picture_and_show_the_label(server, dinov2):

@@ -29,11 +29,8 @@ def flicker(pictures):
 
 
 def cuts(frames, model):
-    return [
-        i
-        for i, frame in enumerate(cc.scene_category(frames, model, film=True).frames)
-        if frame.starts_shot
-    ]
+    shots = [frame.shot for frame in cc.scene_category(frames, model, film=True).frames]
+    return [shots.index(shot) for shot in sorted(set(shots))]
 
 
 def test_flicker_falls_and_color_stays(frames, steady, dinov2):
@@ -78,9 +75,18 @@ def test_a_hint_on_one_frame_carries_through_its_shot_only(declared, frames, ste
         assert ab(result[number, 132:138, column - 3 : column + 3])[..., 0].mean() < -12
     assert distance(result[CUT:], steady[CUT:]) < 1
     if declared:
-        assert (
-            distance(result, cc.colorize(frames, dinov2, film=True, hints=painted, frame=5)) < 0.5
-        )
+        streamed = cc.colorize(frames, dinov2, film=True, hints=painted, frame=5)
+        assert np.array_equal(result, streamed)
+
+
+@pytest.mark.parametrize("number", [0, 9, 31, 37, 43, 44, 49])
+def test_the_stream_and_the_stages_agree_wherever_the_hint_is(number, tiny):
+    frames, painted = film((44, 6), step=1), overlay((144, 192), (70, 90, 5, GREEN))
+    keys = cc.predict_ab(frames, tiny, cc.scene_category(frames, tiny, film=True))
+    hinted = cc.stabilize(cc.apply_hints(cc.rebalance(keys), painted, frame=number))
+    streamed = cc.colorize(frames, tiny, film=True, hints=painted, frame=number)
+    assert distance(cc.merge_lab(frames, hinted)[::4], streamed[::4]) < 0.02
+    assert distance(streamed[number], cc.colorize(frames, tiny, film=True)[number]) > 0.2
 
 
 def test_the_papers_model_is_stabilised_too(frames, densenet):

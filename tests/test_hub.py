@@ -54,16 +54,16 @@ def asked(dinov2, densenet, tmp_path, monkeypatch):
 
 
 def test_a_repository_and_its_revision_load_and_then_work_offline(
-    asked, densenet, small, monkeypatch
+    asked, dinov2, densenet, small, monkeypatch
 ):
-    assert cc.load_colorizer("someone/colours", "cpu").config.architecture == "dinov2"
+    assert cc.load_colorizer("someone/colours", "cpu").fingerprint == dinov2.fingerprint
     expected = cc.colorize(small, densenet)
     assert np.array_equal(
         cc.colorize(small, cc.load_colorizer("someone/colours@v1", "cpu")), expected
     )
     assert not [path for path in asked if "timm" in path]
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert cc.load_colorizer(hub="someone/colours@v1").config.architecture == "densenet"
+    assert cc.load_colorizer(hub="someone/colours@v1").fingerprint == densenet.fingerprint
 
 
 @pytest.mark.parametrize(

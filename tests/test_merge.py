@@ -37,9 +37,9 @@ def test_eight_bits_and_floats_give_what_sixteen_bits_give(seed):
 def test_color_follows_an_edge_finer_than_the_working_size():
     photo = np.full((640, 640), 90, np.uint8)
     photo[:, 330:] = 170
-    colour = np.zeros((32, 32, 2))
-    colour[:, :16, 0], colour[:, 16, 0] = 30, 15
-    result = ab(cc.merge_lab(photo, made_prediction(colour, np.zeros((32, 32)))))[320, :, 0]
+    color = np.zeros((32, 32, 2))
+    color[:, :16, 0], color[:, 16, 0] = 30, 15
+    result = ab(cc.merge_lab(photo, made_prediction(color, np.zeros((32, 32)))))[320, :, 0]
     assert result[327] > 25  # plain enlargement gives about 15 on both sides
     assert abs(result[332]) < 5
 

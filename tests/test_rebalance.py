@@ -6,8 +6,8 @@ from literal_rebalance import averaged, literal_regions
 from skimage import data, transform
 
 import colorize_core as cc
-from colorize_core.imaging.regions import find_regions, region_means
-from colorize_core.stages.rebalance import apply_gamma
+from colorize_core.imaging.rebalancing import apply_gamma, region_means
+from colorize_core.imaging.regions import find_regions
 
 
 def scatter(values, labels):
@@ -17,7 +17,7 @@ def scatter(values, labels):
 @pytest.mark.parametrize("photo", [data.astronaut, data.coffee, data.rocket])
 def test_clusters_as_well_as_scikit_learn(photo):
     pixels = lab(transform.resize(photo(), (224, 224))).astype(np.float32)
-    lightness, colour = pixels[..., 0], pixels[..., 1:]
+    lightness, color = pixels[..., 0], pixels[..., 1:]
     found, literal = find_regions(lightness, 8, 16), literal_regions(lightness, 8, 16)
     positions = np.dstack(np.indices(lightness.shape))
     assert scatter(pixels[..., :1], found.labels // 16) < 1.05 * scatter(
@@ -25,10 +25,12 @@ def test_clusters_as_well_as_scikit_learn(photo):
     )
     assert scatter(positions, found.labels) < 1.2 * scatter(positions, literal)
 
-    ours = region_means(colour.transpose(2, 0, 1), found)[0].reshape(-1, 2)[found.labels]
-    np.testing.assert_allclose(ours, averaged(colour, found.labels), atol=1e-3)
-    theirs = averaged(colour, literal)
-    assert scatter(colour, found.labels) < 1.15 * scatter(colour, literal)
+    ours = (
+        region_means(torch.tensor(color).movedim(2, 0), found)[0].view(-1, 2).numpy()[found.labels]
+    )
+    np.testing.assert_allclose(ours, averaged(color, found.labels), atol=1e-3)
+    theirs = averaged(color, literal)
+    assert scatter(color, found.labels) < 1.15 * scatter(color, literal)
     assert (
         np.linalg.norm(ours - theirs, axis=2).mean() < 0.25 * np.linalg.norm(theirs, axis=2).mean()
     )
@@ -45,9 +47,9 @@ def test_gamma_hardly_tints_neutrals():
 
 def test_no_border_shows_on_a_smooth_sky():
     y, x = np.indices((224, 224)) / 223
-    lightness, colour = 50 + 30 * y, np.dstack([20 * x, -40 * y])
-    soft = cc.rebalance(made_prediction(colour, lightness)).frames[0].ab[0].numpy()
-    hard = averaged(colour, find_regions(lightness, 8, 16).labels)
+    lightness, color = 50 + 30 * y, np.dstack([20 * x, -40 * y])
+    soft = cc.rebalance(made_prediction(color, lightness)).frames[0].ab[0].numpy()
+    hard = averaged(color, find_regions(lightness, 8, 16).labels)
     assert np.abs(np.diff(hard, axis=0)).max() > 4
     assert max(np.abs(np.diff(soft, axis=axis)).max() for axis in (1, 2)) < 0.6
 

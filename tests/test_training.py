@@ -5,18 +5,24 @@ import sys
 
 import numpy as np
 import pytest
+import pyvips
 import torch
 from comfy_host import PACK
-from helpers import chroma, distance
+from helpers import ab, chroma, distance, lab, match
 from PIL import Image
 from safetensors.torch import load_file
-from skimage import data
+from skimage import color, data, util
+from tiny import tiny_model
 
 import colorize_core as cc
 from colorize_core.cli.train import main
+from colorize_core.models.densenet.model import DenseNetColorizer
 from colorize_core.settings import CATEGORIES
-from colorize_core.training import cache, heads, loop
+from colorize_core.training import cache, loop
+from colorize_core.training.classifier import label_photos
+from colorize_core.training.examples import read_rgb
 from colorize_core.training.photos import UNLABELLED, find_photos
+from colorize_core.training.projection import solve
 
 COFFEE = data.coffee()[50:350, 50:450]
 
@@ -59,7 +65,8 @@ def metrics(output):
 def test_a_new_model_learns_its_photos(flags, photos, capsys):
     output = train(photos, "new", "--fresh", "--epochs", "25", *flags.split())
     assert "12 photos; 2 grey or unreadable ones skipped" in capsys.readouterr().err
-    assert chroma(cc.colorize(COFFEE, cc.load_colorizer(output), detail="low")) > 30
+    result = cc.colorize(COFFEE, cc.load_colorizer(output), detail="low")
+    assert chroma(result) > 30 and match(result, COFFEE) > 0.6
     assert metrics(output)[-1]["step"] >= 50
     (run,) = output.with_suffix(".work").glob("run-*")
     assert chroma(Image.open(run / "general.jpg")) > 15 and Image.open(run / "curves.png").width
@@ -76,6 +83,69 @@ def test_a_small_folder_fine_tunes_the_shipped_model_and_gets_a_card(photos, din
     hub = output.with_suffix(".hub")
     assert (hub / "model.safetensors").read_bytes() == output.read_bytes()
     assert "from 11 photos" in (hub / "README.md").read_text()
+
+
+def test_the_large_model_is_made_and_then_fine_tuned_on_the_same_cache(photos):
+    flags = "--work", str(work := photos.with_name("work"))
+    first = train(photos, "large", "--arch", "dinov2-base", "--epochs", "20", *flags)
+    model = cc.load_colorizer(first, "cpu")
+    assert match(cc.colorize(COFFEE, model, detail="low"), COFFEE) > 0.6
+    tuned = load_file(train(photos, "tuned", "--start", str(first), "--epochs", "1", *flags))
+    assert torch.equal(tuned["projection.matrix"].float(), model.projection.matrix)
+    assert not torch.equal(
+        tuned["decoder.from_cells.weight"].float(), model.decoder.from_cells.weight
+    )
+    (index,) = work.glob("features/*.index.npy")
+    assert index.with_name(index.name.replace(".index", "")).stat().st_size < 14 * 260_000
+
+
+def test_the_projection_keeps_a_faint_direction_that_decides_color():
+    torch.manual_seed(0)
+    red = (torch.rand(4000, 1) < 0.5).float()
+    # Six loud factors, and a seventh direction that is lost among the noise.
+    cells = torch.randn(4000, 6) @ torch.randn(6, 40) + 0.3 * torch.randn(4000, 40)
+    cells += 0.15 * (2 * red - 1) * torch.randn(40)
+    errors = []
+    for supervised in 0, 1:
+        mean, matrix = solve([(cells, torch.cat([red, 1 - red], 1))], 6, supervised)
+        kept = (cells - mean) @ matrix
+        errors.append((kept @ torch.linalg.lstsq(kept, red - 0.5).solution - red + 0.5).std())
+    assert errors[1] < 0.6 * errors[0]
+
+
+def test_the_classifier_learns_from_folders_and_sorts_the_rest():
+    rng = np.random.default_rng(0)
+    truth = np.arange(900) % 3
+    summaries = (rng.normal(0, 1, (3, 32))[truth] + rng.normal(5, 0.7, (900, 32))).astype("f2")
+    given = np.where(np.arange(900) < 750, truth, UNLABELLED)
+    assert (label_photos(tiny_model(), summaries, given, np.arange(900), None) == truth).all()
+    # With too few labels it stays as it was.
+    model = tiny_model()
+    label_photos(model, summaries, given, np.arange(300), None)
+    assert torch.equal(model.classifier.weight, tiny_model().classifier.weight)
+
+
+def test_each_categorys_head_learns_its_own_colors(tmp_path):
+    """The same pictures, red indoors and blue outdoors: only the heads can tell them apart."""
+    write_crops(tmp_path / "photos" / "indoor", 23)
+    (tmp_path / "photos" / "outdoor").mkdir()
+    for path in (tmp_path / "photos" / "indoor").iterdir():
+        opposite = color.lab2rgb(lab(Image.open(path)) * [1, -0.2, -0.5])
+        Image.fromarray(util.img_as_ubyte(opposite)).save(tmp_path / "photos/outdoor" / path.name)
+    flags = "--arch densenet --fresh --epochs 2 --category-epochs 10 --learning-rate 2e-3"
+    model = cc.load_colorizer(train(tmp_path / "photos", "heads", *flags.split()), "cpu")
+    assert set(model.config.heads) == {"general", "indoor", "outdoor"}
+    indoor, general, outdoor = (
+        ab(cc.colorize(COFFEE, model, scene=scene))[..., 1].mean()
+        for scene in ("indoor", "general", "outdoor")
+    )
+    assert indoor - 10 > general > outdoor + 10
+
+
+def test_a_photos_color_profile_is_applied(tmp_path):
+    image = pyvips.Image.new_from_array(COFFEE, interpretation="srgb")
+    image.icc_transform("p3", input_profile="srgb").write_to_file(path := tmp_path / "p3.png")
+    assert distance(read_rgb(path), COFFEE) < 1 < distance(Image.open(path), COFFEE)
 
 
 def test_end_to_end_trains_an_encoder_for_the_category(tmp_path, densenet):
@@ -124,7 +194,7 @@ def test_a_stopped_run_carries_on_to_the_same_weights(photos, monkeypatch):
         patch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
         patch.setattr(loop, "_schedule", stop_at_three)
         assert train(photos, "stopped", "--epochs", "3") is None
-    monkeypatch.setattr(cache, "_encode", None)  # nothing is encoded twice
+    monkeypatch.setattr(cache, "encode_examples", None)  # nothing is encoded twice
     resumed = load_file(train(photos, "stopped", "--epochs", "3"))
     assert all(torch.equal(resumed[name], tensor) for name, tensor in expected.items())
 
@@ -140,14 +210,16 @@ def test_a_changed_photo_or_another_encoder_is_encoded_again(photos):
 def test_a_lack_of_space_is_reported_before_encoding(photos, monkeypatch, capsys):
     usage = shutil.disk_usage(photos)._replace(free=10**6)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    monkeypatch.setattr(cache, "_encode", None)
+    monkeypatch.setattr(cache, "encode_examples", None)
     assert train(photos, "full") is None
     assert "Free some space" in capsys.readouterr().err
 
 
 def test_a_loss_that_is_not_a_number_keeps_the_last_good_checkpoint(photos, monkeypatch, capsys):
-    real, factors = heads.squared_error, iter([1, 1, torch.nan])
-    monkeypatch.setattr(heads, "squared_error", lambda *a: {"mse": real(*a)["mse"] * next(factors)})
+    real, factors = DenseNetColorizer.loss, iter([1, 1, torch.nan])
+    monkeypatch.setattr(
+        DenseNetColorizer, "loss", lambda *a: {"mse": real(*a)["mse"] * next(factors)}
+    )
     monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
     assert train(photos, "nan", "--arch", "densenet") is None
     assert "--learning-rate" in capsys.readouterr().err

@@ -14,40 +14,75 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import colorize_core as cc
-from colorize_core.models.colorizer import Colorizer
-from colorize_core.models.encoders import ENCODERS, Normalisation
-from colorize_core.models.weights import save_weights
+from colorize_core.models.dino import products
+from colorize_core.models.families import NEW_MODELS, build
+from colorize_core.models.weights import checksum, save_weights
 
 SHIPPED = PACK / "weights" / "dinov2.safetensors"
 
 
-def altered(path, tensors=lambda t: None, version="1", **config):
+def altered(path, tensors=lambda t: None, version="2", **config):
+    """With a checksum that fits, so that the other checks are reached."""
     with safe_open(SHIPPED, "pt") as file:
         text = json.dumps(json.loads(file.metadata()["colorize_config"]) | config)
     stored = {name: tensor.clone() for name, tensor in load_file(SHIPPED).items()}
     tensors(stored)
-    save_file(stored, path, {"colorize_format": version, "colorize_config": text})
+    metadata = {"colorize_format": version, "colorize_config": text}
+    save_file(stored, path, metadata | {"colorize_sha256": checksum(text, stored)})
 
 
-@pytest.mark.parametrize("name", ENCODERS)
-def test_one_channel_gives_what_timm_gives_for_a_grey_rgb_picture(name, grey):
-    kind = ENCODERS[name]
-    options = {"dynamic_img_size": True} if name == "dinov2" else {}
-    overlay = {"hf_hub_id": kind.hub_id()}
+def zeroed(path):
+    """As a bad disk or a broken copy leaves it."""
+    whole = SHIPPED.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2] + bytes(4096) + whole[len(whole) // 2 + 4096 :])
+
+
+def error(found, expected):
+    return (found - expected).norm() / expected.norm()
+
+
+@pytest.fixture(scope="module")
+def seen(grey):
+    return torch.tensor(grey[:448:2, :504:2][:, :252] / 255).float()[None, None]
+
+
+@pytest.mark.parametrize("name", NEW_MODELS)
+@torch.no_grad()
+def test_one_channel_gives_what_timm_gives_for_a_grey_rgb_picture(name, seen):
+    spec, is_vit = NEW_MODELS[name].encoder, name != "densenet"
     original = timm.create_model(
-        kind.timm_name, True, pretrained_cfg_overlay=overlay, **options
+        spec.timm_name,
+        True,
+        pretrained_cfg_overlay={"hf_hub_id": spec.hub_id},
+        **({"dynamic_img_size": True} if is_vit else {}),
     ).eval()
-    seen = torch.tensor(grey[:448:2, :448:2] / 255).float()[None, None]
-    mean, std = (
-        torch.tensor(original.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std")
-    )
-    with torch.no_grad():
-        expected = original.forward_head(
-            original.forward_features((seen - mean) / std), pre_logits=True
-        )
-        summary = kind(Normalisation()).eval()(seen).summary[:, : expected.shape[1]]
+    mean, std = (torch.tensor(original.pretrained_cfg[k]).view(3, 1, 1) for k in ("mean", "std"))
+    rgb = (seen - mean) / std
+    if is_vit:
+        last, taps = original.forward_intermediates(rgb, [5, 8, 11], norm=True)
+        cells, summary = torch.cat(taps, 1), torch.cat([last[:, 0], last[:, 1:].mean(1)], 1)
+    else:
+        cells = original.forward_features(rgb)
+        summary = cells.mean((2, 3))
+    found = build(NEW_MODELS[name]).eval().encoder(seen)
     # DenseNet's zero padding stands for a slightly different grey.
-    assert (summary - expected).norm() / expected.norm() < (1e-3 if name == "dinov2" else 0.03)
+    assert error(found.summary, summary) < (1e-3 if is_vit else 0.03)
+    assert error(found.cells, cells) < (1e-3 if is_vit else 0.06)
+
+
+@torch.no_grad()
+def test_the_quick_products_give_what_the_public_ones_give(seen, monkeypatch):
+    encoder = build(NEW_MODELS["dinov2"]).eval().encoder
+    fused = encoder(seen).cells
+    with encoder.in_bulk():
+        in_bulk = encoder(seen).cells
+    grainy = encoder(seen + 0.01 * torch.randn(seen.shape, generator=torch.manual_seed(0))).cells
+    monkeypatch.setattr(products, "_FUSED", False)
+    monkeypatch.setattr(products, "_INT8", False)
+    with encoder.in_bulk():
+        public = encoder(seen).cells
+    assert error(fused, public) < 1e-4
+    assert error(in_bulk, public) < error(grainy, public)
 
 
 def test_saving_and_loading_changes_nothing(model, small, tmp_path):
@@ -57,7 +92,7 @@ def test_saving_and_loading_changes_nothing(model, small, tmp_path):
 
 
 def test_a_file_can_hold_a_categorys_own_encoder_and_lack_others(densenet, small, tmp_path):
-    custom = Colorizer(replace(densenet.config, heads=("human",), own_encoders=("human",)))
+    custom = build(replace(densenet.config, heads=("human",), own_encoders=("human",)))
     custom.classifier, custom.decoder.standardise = (
         densenet.classifier,
         densenet.decoder.standardise,
@@ -81,7 +116,9 @@ def test_a_file_can_hold_a_categorys_own_encoder_and_lack_others(densenet, small
         (lambda p: p.write_bytes(SHIPPED.read_bytes()[:-100]), "cut short"),
         (lambda p: torch.save({"a": torch.ones(1)}, p), "not a safetensors"),
         (lambda p: save_file({"a": torch.ones(1)}, p), "other kind of model"),
-        (lambda p: altered(p, version="2"), "Update"),
+        (lambda p: altered(p, version="3"), "Update"),
+        (zeroed, "checksum"),
+        (lambda p: altered(p, projection=10**6), "bad projection"),
         (lambda p: altered(p, lambda t: t.pop("classifier.bias")), "classifier.bias is missing"),
         (lambda p: altered(p, lambda t: t.update(extra=torch.ones(1))), "extra is unexpected"),
         (lambda p: altered(p, lambda t: t["classifier.bias"].fill_(torch.nan)), "not finite"),

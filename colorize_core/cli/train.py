@@ -8,7 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from ..errors import InputError
-from ..settings import DEFAULT_MODEL, SHIPPED_MODELS
+from ..settings import ARCHITECTURES, DEFAULT_MODEL
 from ..training.options import SMALL_FOLDER, TrainingOptions
 from .common import LOGGER, add_device_flag, run_command
 
@@ -22,7 +22,7 @@ def main(argv: list[str] | None = None) -> int:
     add("photos", type=Path, help="a folder; indoor/, outdoor/ and human/ in it label their photos")
     add("-o", "--output", type=Path, required=True, help="the .safetensors file to write")
     add("--overwrite", action="store_true", help="replace that file if it exists")
-    add("--arch", choices=SHIPPED_MODELS, help=f"the kind of model (default: {DEFAULT_MODEL})")
+    add("--arch", choices=ARCHITECTURES, help=f"the kind of model (default: {DEFAULT_MODEL})")
     add(
         "--start",
         metavar="MODEL",

@@ -1,10 +1,9 @@
 """Streams a video through the pipeline, keeping its timing, sound, rotation and pixel shape."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -14,11 +13,10 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from ..atomic import replacing
 from ..errors import InputError
 from ..guidance.strokes import Strokes
-from ..imaging.pictures import Photo, as_masks
+from ..imaging.pictures import Photo
 from ..pipeline import Pipeline
 from ..prediction import Progress
 from ..settings import VideoSettings
-from ..stages.merge import merge_into
 from .metadata import MARK
 from .sound import Sound
 
@@ -35,6 +33,12 @@ class _Moment:
     pts: int
     duration: int
     rotation: int
+
+
+class _TimedPhoto(Photo):
+    def __init__(self, pixels: torch.Tensor, moment: _Moment) -> None:
+        super().__init__(pixels)
+        self.moment = moment
 
 
 def is_video_result(path: Path) -> bool:
@@ -59,13 +63,9 @@ def write_video(
         raise InputError(f"{target} cannot hold ProRes. End its name in .mov.")
     first, end = settings.frame_range()
     painted = {n - first: s for n, s in painted.items() if n >= first and (end is None or n < end)}
-    moments: deque[_Moment] = deque()
 
     def photos() -> Iterator[Photo]:
-        moments.clear()  # of an earlier pass
-        for photo, moment in _decode(source, first, end, settings.prores):
-            moments.append(moment)
-            yield photo
+        return _decode(source, first, end, settings.prores)
 
     try:
         with (
@@ -78,24 +78,11 @@ def write_video(
             track, writer = original.streams.video[0], None
             seconds = (original.duration or 0) / av.time_base
             expected = (end or track.frames or round(seconds * (track.guessed_rate or 25))) - first
-            for done, (photo, color) in enumerate(
-                pipeline.run(photos, painted, settings.stabilize), 1
-            ):
+            for frame, result in pipeline.stream(photos, painted, mask, settings.stabilize):
+                photo, done = cast(_TimedPhoto, frame.photo), frame.number + 1
                 if writer is None:
-                    writer = _Writer(
-                        original, output, settings, photo, moments[0], trimmed=first > 0
-                    )
-                    (inside,) = as_masks(mask, "mask", 1, photo.size)
-                result = torch.empty_like(photo.pixels)
-                merge_into(
-                    result,
-                    photo,
-                    color,
-                    pipeline.settings.strength,
-                    inside,
-                    pipeline.settings.layer,
-                )
-                writer.add(result.numpy(), moments.popleft())
+                    writer = _Writer(original, output, settings, photo, photo.moment, first > 0)
+                writer.add(result.numpy(), photo.moment)
                 progress(done, max(done, expected))
             if writer is None:
                 raise InputError(f"{source} has no frames in the range {settings.frames}.")
@@ -119,7 +106,7 @@ def _open(path: Path) -> "av.container.InputContainer":
     return av.open(str(path.absolute()), container_options=options)
 
 
-def _decode(path: Path, first: int, end: int | None, deep: bool) -> Iterator[tuple[Photo, _Moment]]:
+def _decode(path: Path, first: int, end: int | None, deep: bool) -> Iterator[Photo]:
     """Upright frames, all of the first one's size."""
     with _open(path) as video:
         track, reformatter = video.streams.video[0], VideoReformatter()
@@ -155,8 +142,8 @@ def _decode(path: Path, first: int, end: int | None, deep: bool) -> Iterator[tup
                 upright = np.ascontiguousarray(
                     np.rot90(rgb.to_ndarray(), round(frame.rotation / 90))
                 )
-                yield (
-                    Photo(torch.from_numpy(upright)),
+                yield _TimedPhoto(
+                    torch.from_numpy(upright),
                     _Moment(pts or 0, frame.duration or step, frame.rotation),
                 )
         # An MP4 lists its frames exactly; other containers only estimate.

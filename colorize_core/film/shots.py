@@ -1,18 +1,16 @@
 """Finds a film's cuts and chooses its key frames."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from ..imaging.flow import find_flow, levelled, warp
-from ..prediction import Frame
-
-AnyFrame = TypeVar("AnyFrame", bound=Frame)
+from ..prediction import AnyFrame, Frame
 
 _PIXELS = 72 * 96
 # Frames whose difference stays above this after alignment show different things.
@@ -23,26 +21,53 @@ _FLASH_FRAMES = 2
 _KEY_CHANGE, _SHORTEST_GAP, _LONGEST_GAP = 1.2, 6, 12
 
 
-def mark_shots(frames: Iterable[AnyFrame]) -> Iterator[tuple[AnyFrame, bool]]:
-    """Each frame with `starts_shot` set, and whether it is a key frame.
+def mark_shots(frames: Iterable[AnyFrame]) -> Iterator[AnyFrame]:
+    """Each frame with `shot` and `is_key` set.
 
     A shot's first and last frames are always keys, so every other frame lies between two.
     """
-    held: tuple[AnyFrame, bool] | None = None
-    gap, change = 0, 0.0
+    held: AnyFrame | None = None
+    shot, gap, change = -1, 0, 0.0
     for frame, difference in _differences(frames):
         cut = difference is not None and difference > _CUT
         if held:
-            yield held[0], held[1] or cut
-        gap, change = gap + 1, change + (difference or 0)
+            yield replace(held, is_key=True) if cut else held
+        shot, gap, change = shot + cut, gap + 1, change + (difference or 0)
         due = gap >= _LONGEST_GAP or (gap >= _SHORTEST_GAP and change >= _KEY_CHANGE)
         # A flash says nothing about colour, so it is not made a key.
         is_key = cut or (due and difference is not None)
         if is_key:
             gap, change = 0, 0.0
-        held = replace(frame, starts_shot=cut), is_key
+        held = replace(frame, shot=shot, is_key=is_key)
     if held:
-        yield held[0], True
+        yield replace(held, is_key=True)
+
+
+def up_to_keys(frames: Iterable[Frame], count: int) -> Iterator[list[Frame]]:
+    """The stream in runs that each end on their `count`-th key frame; the last may be shorter."""
+    run: list[Frame] = []
+    for frame in frames:
+        run.append(frame)
+        if frame.is_key and sum(each.is_key for each in run) == count:
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def by_nearest_key(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+    """The stream in groups: a key frame, and the frames that are nearest to it, so of its shot."""
+    group: list[Frame] = []
+    before = -math.inf
+    for run in up_to_keys(frames, 1):
+        after = run[-1].number if run[-1].is_key else math.inf
+        # By number, since the stream may be only parts of a film.
+        earlier = sum(frame.number - before <= after - frame.number for frame in run)
+        if group:
+            yield group + run[:earlier]
+        group, before = run[earlier:], after
+    if group:
+        yield group
 
 
 def _differences(frames: Iterable[AnyFrame]) -> Iterator[tuple[AnyFrame, float | None]]:

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import groupby, pairwise
 
 import cv2
 import numpy as np
 import torch
 
 from ..guidance.reference import Reference, match_one
-from ..guidance.spreading import embedding_of
 from ..imaging.filters import Size, resize, size_of, smoothstep
 from ..imaging.flow import find_flow, levelled, to_array, to_tensor, warp
-from ..prediction import ColorFrame, Frame, Prediction, Progress, no_progress
-from ..stages.merge import with_patch
-from .shots import mark_shots
+from ..prediction import ColorFrame, Frame, with_patch
+from .shots import up_to_keys
 
 # A shot's hinted frames by number; the other key frames take their colours from the nearest ones.
-Anchors = Mapping[int, Reference]
+Anchors = dict[int, Reference]
 
 # The most that a key frame keeps of the one before it, where the two line up.
 _MEMORY = 0.55
@@ -26,67 +24,36 @@ _MISMATCH = 14.0
 _PIXELS = 160 * 160
 
 
-def stabilize(prediction: Prediction, *, progress: Progress = no_progress) -> Prediction:
-    """Treat the batch as a film: colours follow objects through each shot and never cross a cut.
-
-    Hints on any frame carry through their shot.
-    """
-    frames = list(prediction.frames)
-    if frames[0].starts_shot is None:
-        frames = [f if key or _is_hinted(f) else _without_color(f) for f, key in mark_shots(frames)]
-    anchors: dict[int, dict[int, Reference]] = {}
-    shots = accumulate(int(bool(frame.starts_shot)) for frame in frames)
-    for number, (shot, frame) in enumerate(zip(shots, frames, strict=True)):
-        if isinstance(frame, ColorFrame) and frame.is_hinted:
-            anchors.setdefault(shot, {})[number] = as_anchor(frame)
-    steady = []
-    for color in stabilize_stream(frames, anchors):
-        steady.append(color)
-        progress(len(steady), len(frames))
-    return replace(prediction, frames=tuple(steady))
+def stabilize_stream(frames: Iterable[Frame], anchors: Mapping[int, Anchors]) -> Iterator[Frame]:
+    """Holds only the frames since the last key frame. `anchors` is by shot."""
+    for shot, in_shot in groupby(frames, lambda frame: frame.shot or 0):
+        last: ColorFrame | None = None
+        for count, (*between, key) in enumerate(up_to_keys(in_shot, 1)):
+            assert isinstance(key, ColorFrame)
+            key = _flattened(_with_anchors(key, anchors.get(shot, {})))
+            if last is None:
+                last = _steady(key, to_array(resize(key.ab, _working_size(key))))
+            else:
+                *bridged, last = _bridge(last, between, key, min(_MEMORY, count / (count + 1)))
+                yield from bridged
+            yield last
 
 
-def stabilize_stream(
-    frames: Iterable[Frame], anchors: Mapping[int, Anchors]
-) -> Iterator[ColorFrame]:
-    """Holds only the frames since the last key frame. `anchors` is by shot, counted from 1."""
-    waiting: list[Frame] = []
-    last: ColorFrame | None = None
-    shot = keys = 0
-    for number, frame in enumerate(frames):
-        if not isinstance(frame, ColorFrame):
-            waiting.append(frame)
-            continue
-        if frame.starts_shot:
-            last, shot, keys = None, shot + 1, 0
-        key = _flattened(_with_anchors(frame, number, anchors.get(shot, {})))
-        if last is None:
-            last = _steady(key, to_array(resize(key.ab, _working_size(key))))
-        else:
-            *between, last = _bridge(last, waiting, key, min(_MEMORY, keys / (keys + 1)))
-            yield from between
-        yield last
-        waiting, keys = [], keys + 1
+def find_anchors(frames: Iterable[Frame]) -> dict[int, Anchors]:
+    """Each shot's hinted frames."""
+    anchors: dict[int, Anchors] = {}
+    for frame in frames:
+        if isinstance(frame, ColorFrame) and (flat := _flattened(frame)).reach is not None:
+            features, use = frame.latents_for("Hints").features, smoothstep(flat.reach, 0.35, 0.6)
+            anchors.setdefault(frame.shot or 0, {})[frame.number] = Reference.of(
+                features, flat.ab, use
+            )
+    return anchors
 
 
-def as_anchor(color: ColorFrame) -> Reference:
-    flat = _flattened(color)
-    assert flat.reach is not None
-    return Reference.of(
-        embedding_of(color, "Hints").features, flat.ab, smoothstep(flat.reach, 0.35, 0.6)
-    )
-
-
-def _is_hinted(frame: Frame) -> bool:
-    return isinstance(frame, ColorFrame) and frame.is_hinted
-
-
-def _without_color(frame: Frame) -> Frame:
-    return Frame(size=frame.size, lightness=frame.lightness, starts_shot=frame.starts_shot)
-
-
-def _with_anchors(color: ColorFrame, number: int, anchors: Anchors) -> ColorFrame:
+def _with_anchors(color: ColorFrame, anchors: Anchors) -> ColorFrame:
     """Each anchor in turn, since they may be about different objects; the nearest has the last word."""
+    number = color.number
     nearest = sorted(anchors.keys() - {number}, key=lambda other: abs(other - number))[:4]
     carried = replace(color, patches=())
     for other in reversed(nearest):
@@ -149,6 +116,4 @@ def _working_size(color: ColorFrame) -> Size:
 
 def _steady(frame: Frame, ab: np.ndarray) -> ColorFrame:
     lightness = resize(frame.lightness, (ab.shape[0], ab.shape[1]))
-    return ColorFrame(
-        size=frame.size, lightness=lightness, starts_shot=frame.starts_shot, ab=to_tensor(ab)
-    )
+    return frame.become(ColorFrame, lightness=lightness, ab=to_tensor(ab))

@@ -11,10 +11,8 @@ from ..imaging import lab
 from ..imaging.filters import size_of, smoothstep
 from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
-from ..prediction import ColorFrame, Prediction, Progress, no_progress
-from ..settings import check_ranges
-from ..stages.scene import encode, first_look
-from .spreading import embedding_of, points_of, spread
+from ..prediction import ColorFrame
+from .spreading import spread
 
 # The cosine similarity at which a cell starts to count as matched, and counts fully.
 _MATCH = (0.59, 0.76)
@@ -42,38 +40,17 @@ class Reference:
         return cls(_unit(features), color, _by_cell(use, grid))
 
 
-def match_reference(
-    prediction: Prediction,
-    reference: Picture,
-    colorizer: Colorizer,
-    *,
-    reference_strength: float = 1.0,
-    progress: Progress = no_progress,
-) -> Prediction:
-    """Give each thing the colour of its like in the colour photo `reference`; the rest stays.
-
-    One reference serves the whole batch. A batch of references is searched as one.
-    """
-    check_ranges(reference_strength=reference_strength)
-    encoded = encode_reference(reference, colorizer)
-    return prediction.each(lambda color: match_one(color, encoded, reference_strength), progress)
-
-
 def encode_reference(reference: Picture, colorizer: Colorizer) -> Reference:
-    if colorizer.config.architecture != "dinov2":
-        raise InputError(
-            "References need the default model, dinov2. Load that instead of densenet."
-        )
     return joined([_encode_one(photo, colorizer) for photo in Pictures(reference, "reference")])
 
 
 def _encode_one(photo: Photo, colorizer: Colorizer) -> Reference:
-    view = encode([first_look(photo, colorizer)], colorizer)[0]
-    pixels = photo.reduced(size_of(view.seen))
+    features = colorizer.embed(photo)
+    pixels = photo.reduced(colorizer.input_size(photo.size))
     ab = lab.rgb_to_lab(pixels[:, : photo.colors].expand(1, 3, -1, -1))[:, 1:]
     if ab.abs().max() < 1:
         raise InputError("The reference has no colour. Give a colour photo.")
-    return Reference.of(view.features.cells, ab, pixels[:, -1:] if photo.has_alpha else None)
+    return Reference.of(features, ab, pixels[:, -1:] if photo.has_alpha else None)
 
 
 def joined(references: list[Reference]) -> Reference:
@@ -82,15 +59,15 @@ def joined(references: list[Reference]) -> Reference:
 
 
 def match_one(color: ColorFrame, reference: Reference, strength: float) -> ColorFrame:
-    embedding = embedding_of(color, "References")
-    grid = size_of(embedding.features)
-    similarity = _unit(embedding.features) @ reference.features.T
+    latents = color.latents_for("References")
+    grid = size_of(latents.features)
+    similarity = _unit(latents.features) @ reference.features.T
     shares = (similarity * _SHARPNESS).softmax(1)
     use = shares @ reference.use
     found = shares @ (reference.ab * reference.use) / use.clamp(min=1e-4)
     matched, near = (smoothstep(similarity.amax(1, keepdim=True), *s) for s in (_MATCH, _NEAR))
 
-    points = points_of(embedding)
+    points = latents.points()
     known = _by_cell(points.T.unflatten(1, size_of(color.ab))[None], grid)
     predicted = _by_cell(color.ab, grid)
     # A cell with no match asks to stay as it is, which keeps its neighbours' change off it.

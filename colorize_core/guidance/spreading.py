@@ -3,11 +3,8 @@
 import torch
 from torch import Tensor
 
-from ..errors import InputError
+from ..imaging import kernel
 from ..imaging.filters import smoothstep
-from ..models.dino import kernel
-from ..models.dino.upsampling import Upsampler
-from ..prediction import ColorFrame, Embedding
 
 # A known colour that is this far from the predicted one (a*b* units) starts to overrule the model
 # on the whole object, and does so fully at the second figure.
@@ -16,23 +13,6 @@ _OVERRULE = (12.0, 36.0)
 _LOCAL = (8.0, 20.0)
 # The kernel's reach at which an object starts, and is wholly covered.
 _OBJECT = (0.32, 0.58)
-
-
-def embedding_of(color: ColorFrame, feature: str) -> Embedding:
-    if color.embedding is None:
-        raise InputError(
-            f"{feature} need the default model, dinov2, and must come before Stabilize. "
-            "Load that model instead of densenet."
-        )
-    return color.embedding
-
-
-def points_of(embedding: Embedding) -> Tensor:
-    """Each working pixel's place in the hint embedding, (pixels, C)."""
-    embedding = Upsampler.build(embedding.edges, embedding.guide).values(
-        embedding.embedding.float()
-    )
-    return kernel.coordinates(embedding, embedding.guide)[0]
 
 
 def spread(

@@ -5,7 +5,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..prediction import Frame
 from .filters import Size, size_of
 
 # DIS flow needs a few patches each way.
@@ -37,11 +36,9 @@ def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def follow(image: Tensor, source: Frame, target: Frame) -> Tensor:
-    """Move `image` (1, C, h, w), which lies on `source`, to where its content is in `target`."""
-    here, there = (
-        levelled(frame.lightness, size_of(target.lightness)) for frame in (target, source)
-    )
+def follow(image: Tensor, source: Tensor, target: Tensor) -> Tensor:
+    """Move `image` (1, C, h, w), which lies on the L* `source`, to where it is in `target`."""
+    here, there = (levelled(lightness, size_of(target)) for lightness in (target, source))
     return to_tensor(np.atleast_3d(warp(to_array(image), find_flow(here, there))))
 
 

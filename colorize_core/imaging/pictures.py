@@ -69,6 +69,14 @@ class Photo:
             self._overviews[factor] = lab.lightness_of(self._shrunk(factor)[:, : self.colors])
         return resize(self._overviews[factor], size)
 
+    def drop_overviews(self) -> None:
+        self._overviews.clear()
+
+    def blank_result(self, *batch: int) -> Tensor:
+        """Room for this photo in colour: (*batch, H, W, 3), or 4 with alpha."""
+        dtype = torch.uint8 if self.pixels.dtype == torch.bool else self.pixels.dtype
+        return self.pixels.new_empty(*batch, *self.size, 3 + self.has_alpha, dtype=dtype)
+
     def _factor(self, size: Size) -> int:
         """How far to shrink the photo first, but not below `size`. One factor serves most sizes."""
         height, width = self.size
@@ -125,10 +133,7 @@ class Pictures:
         return map(Photo, self.pixels)
 
     def blank_result(self) -> Tensor:
-        """(B, H, W, 3), or 4 with alpha."""
-        channels = 4 - self.pixels.shape[3] % 2
-        dtype = torch.uint8 if self.pixels.dtype == torch.bool else self.pixels.dtype
-        return self.pixels.new_empty(len(self), *self.size, channels, dtype=dtype)
+        return Photo(self.pixels[0]).blank_result(len(self))
 
     def like_input(self, result: Tensor) -> Any:
         result = result.movedim(-1, -3) if self._channels_first else result

@@ -99,13 +99,3 @@ def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     distances = points @ (-2 * centres.swapaxes(-1, -2))
     distances += np.square(centres).sum(-1)[..., None, :]
     return distances.argmin(-1)
-
-
-def region_means(values: np.ndarray, regions: Regions) -> tuple[np.ndarray, np.ndarray]:
-    """Steps 3 and 4. (C, H, W) to each region's mean (bands, regions, C) and pixel count."""
-    shape, labels = regions.centres.shape[:2], regions.labels.ravel()
-    sizes = np.bincount(labels, minlength=shape[0] * shape[1])
-    sums = np.stack([np.bincount(labels, plane.ravel(), len(sizes)) for plane in values], 1)
-    return (sums / sizes.clip(1)[:, None]).reshape(*shape, -1).astype(np.float32), sizes.reshape(
-        shape
-    )

@@ -1,1 +1,1 @@
-"""The two networks, their weights format, and finding and fetching weights."""
+"""The model interface, a folder for each family, the weights format, and finding weights."""

@@ -1,40 +1,111 @@
-"""A whole model: the pretrained encoder, the scene classifier and the decoder."""
+"""What a model is to the rest of the library. Each family's folder has a subclass."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
+from ..imaging.contrast import stretch
+from ..imaging.filters import Size
+from ..imaging.pictures import Photo
+from ..prediction import ColorFrame, EncodedFrame, Encoding, Features
 from ..settings import CATEGORIES, GENERAL
+from .batch import Batch
 from .config import ModelConfig
-from .decoders import DECODERS, Blend
-from .encoders import ENCODERS, Encoder
+from .decoder import Blend, Decoder
+from .devices import fast_dtype
+from .encoder import Encoder, EncoderSpec
+from .projection import Projection
 
 # Below this probability a head changes nothing visible, so it is not run.
 _NEGLIGIBLE = 0.005
 
 
-class Colorizer(nn.Module):
+class Colorizer(nn.Module, ABC):
     """Made by `load_colorizer`. Move it with `.to(device)`; the stages follow it."""
+
+    encoders: ClassVar[tuple[EncoderSpec, ...]]  # those that a file of this family may name
+    encoder_type: ClassVar[type[Encoder]]
+    config_type: ClassVar[type[ModelConfig]]
+    learning_rate: ClassVar[float]
+    # The trainer's switches that only some families have.
+    training_switches: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        kind = ENCODERS[config.architecture]
-        self.encoder: Encoder = kind(config.normalisation)
-        self.own_encoders = nn.ModuleDict(
-            {n: kind(config.normalisation) for n in config.own_encoders}
-        )
-        self.classifier = nn.Linear(kind.summary_channels, len(CATEGORIES))
-        self.decoder = DECODERS[config.architecture](config.heads, config.width, config.depth)
+        self.fingerprint = ""  # the checksum of the file that it came from
+        self.encoder = self.encoder_type(config.encoder, config.normalisation)
+        self.classifier = nn.Linear(config.encoder.summary_channels, len(CATEGORIES))
+        self.projection = Projection(config.encoder.channels, config.projection)
+        self.decoder = self.make_decoder(config)
+
+    @staticmethod
+    @abstractmethod
+    def make_decoder(config: ModelConfig) -> Decoder: ...
+
+    @abstractmethod
+    def predict(self, frame: EncodedFrame, scene: str, detail: str) -> ColorFrame:
+        """The likeliest colouring, with the model's latents if it has any."""
+
+    @abstractmethod
+    def embed(self, photo: Photo) -> Tensor:
+        """Features (1, C, rows, columns) by which the photo is matched with a frame's latents."""
+
+    @abstractmethod
+    def loss(
+        self, head: str, batch: Batch, rare_weight: float, rebalance: bool
+    ) -> dict[str, Tensor]:
+        """What training lowers, in named parts that are summed."""
+
+    @abstractmethod
+    def optimiser(self, trained: nn.Module, rate: float) -> torch.optim.Optimizer: ...
+
+    def input_size(self, size: Size) -> Size:
+        return self.encoder.input_size(size, self.config.scale)
+
+    @torch.no_grad()
+    def encode(self, lightness: Tensor) -> list[Encoding]:
+        """L* (B, 1, H, W), at a size that the encoder takes."""
+        device, seen = self.where(), stretch(lightness)
+        if device.type == "cpu" and self.precision() not in (torch.float32, fast_dtype(device)):
+            self.encoder.float()  # it came from a GPU, and this CPU has no such instructions
+        cells, summary = self.encoder(seen.to(device))
+        probabilities = self.classifier(summary).softmax(1).tolist()
+        parts = (each.split(1) for each in (seen, cells.half().cpu(), summary.cpu()))
+        return [
+            Encoding(one, Features(*features), tuple(shares))
+            for shares, one, *features in zip(probabilities, *parts, strict=True)
+        ]
+
+    def compact(self, features: Features) -> Features:
+        """The encoder's features as the decoder takes them, and so as the trainer caches them."""
+        return Features(self.projection(features.cells), features.summary)
 
     def where(self) -> torch.device:
         # Not a `device` property: ComfyUI assigns to that name.
         return self.classifier.weight.device
 
+    def precision(self) -> torch.dtype:
+        return next(self.encoder.parameters()).dtype
+
     def encoder_of(self, head: str) -> Encoder:
-        return getattr(self.own_encoders, head, self.encoder)
+        return self.encoder
+
+    def add_head(self, head: str, own_encoder: bool) -> nn.Module:
+        """Give a category a copy of the general head. Returns what is then to be trained."""
+        self.decoder.heads[head] = deepcopy(self.decoder.heads[GENERAL])
+        self.config = replace(self.config, heads=(*self.config.heads, head))
+        return self.decoder.heads[head]
+
+    def keep_heads(self, heads: Sequence[str]) -> None:
+        self.decoder.heads = nn.ModuleDict({name: self.decoder.heads[name] for name in heads})
+        self.config = replace(self.config, heads=tuple(heads))
 
     def stored_tensors(self) -> dict[str, Tensor]:
         """What a weights file holds: everything but the unchanged encoder."""

@@ -24,12 +24,14 @@ def choose_device(device: str | torch.device | None = None) -> torch.device:
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 on a GPU or CPU with instructions for it; elsewhere it is slower than float32."""
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float32
-    is_native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    return torch.bfloat16 if device.type == "cpu" and is_native() else torch.float32
+        # AMD cards report capabilities on another scale, which says nothing of bfloat16.
+        native = not torch.version.hip and torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        # torch has no public way to ask this of a CPU.
+        supported = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+        native = device.type == "cpu" and supported()
+    return torch.bfloat16 if native else torch.float32
 
 
-def fast_math(device: torch.device) -> AbstractContextManager[object]:
-    """Mixed precision where `fast_dtype` says that it pays."""
-    dtype = fast_dtype(device)
+def mixed_precision(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:
     return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)

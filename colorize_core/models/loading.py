@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from ..errors import WeightsError
+from ..errors import InputError, WeightsError
 from ..settings import DEFAULT_MODEL, SHIPPED_MODELS
 from .colorizer import Colorizer
 from .devices import choose_device, fast_dtype
@@ -22,16 +22,20 @@ def load_colorizer(
     device: str | torch.device | None = None,
     *,
     hub: str | None = None,
+    dtype: torch.dtype | None = None,
 ) -> Colorizer:
     """Load "dinov2", "densenet", a .safetensors file, or "owner/repo[@revision]" from the Hub.
 
-    The first call for each architecture downloads its encoder; later calls work offline.
+    The first call for each model downloads its encoder; later calls work offline.
     With no `device`, CUDA is chosen, else MPS, else the CPU. `hub` replaces `model` and is never
-    taken for a file, which suits a name that comes from someone else.
+    taken for a file, which suits a name that comes from someone else. `dtype` is torch.float32 or
+    torch.bfloat16; by default, the second where the device has instructions for it.
     """
+    if dtype not in (None, torch.float32, torch.bfloat16):
+        raise InputError(f"dtype must be torch.float32 or torch.bfloat16, not {dtype!r}.")
     chosen = choose_device(device)
     colorizer = read_weights(_hub_weights(hub) if hub else find_weights(model))
-    colorizer.encoder.to(fast_dtype(chosen))
+    colorizer.encoder.to(dtype or fast_dtype(chosen))
     return colorizer.to(chosen).eval().requires_grad_(False)
 
 

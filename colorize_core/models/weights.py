@@ -1,5 +1,7 @@
-"""The weights file: safetensors, with the format version and configuration in its metadata."""
+"""The weights file: safetensors, with a format version, configuration and checksum as metadata."""
 
+import hashlib
+import json
 from pathlib import Path
 
 import torch
@@ -8,11 +10,15 @@ from safetensors.torch import save
 
 from ..atomic import replacing
 from ..errors import WeightsError
+from ..settings import SHIPPED_MODELS
 from .colorizer import Colorizer
-from .config import FORMAT_VERSION, ModelConfig
-from .decoders import DECODERS
+from .config import ModelConfig
+from .families import FAMILY_OF, build
+from .migration import MIGRATIONS
 
-_VERSION_KEY, _CONFIG_KEY = "colorize_format", "colorize_config"
+FORMAT_VERSION = 2
+_VERSION_KEY, _CONFIG_KEY, _CHECKSUM_KEY = "colorize_format", "colorize_config", "colorize_sha256"
+_FIRST_WITH_CHECKSUM = 2
 
 
 def save_weights(colorizer: Colorizer, path: Path) -> None:
@@ -21,16 +27,23 @@ def save_weights(colorizer: Colorizer, path: Path) -> None:
         name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
         for name, tensor in colorizer.stored_tensors().items()
     }
-    metadata = {_VERSION_KEY: str(FORMAT_VERSION), _CONFIG_KEY: colorizer.config.to_json()}
+    config = colorizer.config.to_json()
+    metadata = {
+        _VERSION_KEY: str(FORMAT_VERSION),
+        _CONFIG_KEY: config,
+        _CHECKSUM_KEY: checksum(config, tensors),
+    }
     with replacing(path) as partial:
         partial.write_bytes(save(tensors, metadata))
 
 
 def read_weights(path: Path) -> Colorizer:
-    """Strict: a tensor that is missing, extra, misshapen or not finite is an error."""
+    """Strict: a tensor that is missing, extra, misshapen, not finite or altered is an error."""
     try:
         with safe_open(path, "pt") as file:
-            config = _read_config(path, file.metadata() or {})
+            metadata = file.metadata() or {}
+            version = _read_version(path, metadata)
+            config = _read_config(path, metadata, version)
             tensors = {name: file.get_tensor(name) for name in list(file.keys())}
     except (SafetensorError, OSError) as error:
         raise WeightsError(
@@ -40,27 +53,52 @@ def read_weights(path: Path) -> Colorizer:
 
     # Sized without memory first, so that a few bytes of metadata cannot ask for gigabytes.
     with torch.device("meta"):
-        outline = DECODERS[config.architecture](config.heads, config.width, config.depth)
+        outline = FAMILY_OF[config.encoder].make_decoder(config)
     _check_tensors(path, outline.state_dict(prefix="decoder."), tensors, "decoder.")
-    colorizer = Colorizer(config)
+    colorizer = build(config)
     _check_tensors(path, colorizer.stored_tensors(), tensors, "")
+    colorizer.fingerprint = checksum(metadata[_CONFIG_KEY], tensors)
+    if version >= _FIRST_WITH_CHECKSUM and metadata.get(_CHECKSUM_KEY) != colorizer.fingerprint:
+        raise WeightsError(f"{path} is damaged: its checksum is wrong. Download or copy it again.")
     colorizer.load_state_dict(colorizer.encoder.state_dict(prefix="encoder.") | tensors)
     return colorizer
 
 
-def _read_config(path: Path, metadata: dict[str, str]) -> ModelConfig:
+def checksum(config: str, tensors: dict[str, torch.Tensor]) -> str:
+    """SHA-256 of the configuration, then of each tensor's name and bytes, in the order of names."""
+    digest = hashlib.sha256(config.encode())
+    for name in sorted(tensors):
+        digest.update(name.encode())
+        digest.update(tensors[name].cpu().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _read_version(path: Path, metadata: dict[str, str]) -> int:
     if _VERSION_KEY not in metadata:
         raise WeightsError(
-            f"{path} holds some other kind of model. Choose a shipped model (dinov2, densenet) "
-            "or a file made by colorize-train."
+            f"{path} holds some other kind of model. Choose a shipped model "
+            f"({', '.join(SHIPPED_MODELS)}) or a file made by colorize-train."
         )
-    if metadata[_VERSION_KEY] != str(FORMAT_VERSION):
+    if metadata[_VERSION_KEY] not in map(str, (*MIGRATIONS, FORMAT_VERSION)):
         raise WeightsError(
             f"{path} is in weights format {metadata[_VERSION_KEY][:20]!r}, and this version reads "
-            f"format {FORMAT_VERSION}. Update the colorizer."
+            f"formats up to {FORMAT_VERSION}. Update the colorizer."
         )
+    return int(metadata[_VERSION_KEY])
+
+
+def _read_config(path: Path, metadata: dict[str, str], version: int) -> ModelConfig:
     try:
-        return ModelConfig.from_json(metadata[_CONFIG_KEY])
+        values = dict(json.loads(metadata[_CONFIG_KEY]))
+        for older in range(version, FORMAT_VERSION):
+            values = MIGRATIONS[older](values)
+        # Looked up, never fetched: a file cannot choose what is downloaded.
+        spec = next((spec for spec in FAMILY_OF if spec.hub_id == values["encoder"]), None)
+        if spec is None:
+            raise ValueError("it was trained on another encoder")
+        kind = FAMILY_OF[spec].config_type
+        values.update(kind.parse(values), encoder=spec)
+        return kind(**values)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise WeightsError(
             f"{path} has a damaged configuration ({error}). Download or train it again."

@@ -1,4 +1,8 @@
-"""Puts the predicted colour on the full-size photo, which keeps its lightness and alpha."""
+"""MergeLAB: puts the predicted colour on the full-size photo, which keeps its lightness and alpha."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,7 +12,7 @@ from ..imaging import lab
 from ..imaging.filters import blur, resized_rows, size_of, slope
 from ..imaging.painting import paint, paint_from_table
 from ..imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks, check_shape
-from ..prediction import ColorFrame, Prediction, Progress, no_progress
+from ..prediction import ColorFrame, Frame, Prediction, Progress, no_progress, with_patch
 from ..settings import check_ranges
 
 # The edges of the photo that colour follows: within this many working pixels, above this contrast.
@@ -31,37 +35,69 @@ def merge_lab(
     image's size, kind and type.
     """
     check_ranges(strength=strength)
-    photos, colors = Pictures(image), prediction.colors()
-    if len(photos) != len(colors):
+    photos = Pictures(image)
+    if len(photos) != len(prediction):
         raise InputError(
-            f"The image is a batch of {len(photos)}, but colour was predicted for {len(colors)}. "
+            f"The image is a batch of {len(photos)}, but colour was predicted for {len(prediction)}. "
             "Give MergeLAB the batch that PredictAB had."
         )
-    check_shape(photos.size, colors[0].size, "The image", "the one whose colour was predicted")
-    masks = as_masks(mask, "mask", len(photos), photos.size)
-    result = photos.blank_result()
-    for i, (photo, color) in enumerate(zip(photos, colors, strict=True)):
-        merge_into(result[i], photo, color, strength, masks[i], layer)
-        progress(i + 1, len(photos))
+    predicted = prediction.frames[0].size
+    check_shape(photos.size, predicted, "The image", "the one whose colour was predicted")
+    frames = (replace(f, photo=photo) for f, photo in zip(prediction.frames, photos, strict=True))
+    return merge_batch(photos, frames, strength, mask, layer, progress)
+
+
+def merge_batch(
+    photos: Pictures,
+    frames: Iterable[Frame],
+    strength: float,
+    mask: Picture | None,
+    layer: bool,
+    progress: Progress,
+) -> Any:
+    """The frames of `photos` in colour, as the kind of thing that they came in."""
+    masks, result = as_masks(mask, "mask", len(photos), photos.size), photos.blank_result()
+    for frame, _ in merge_stream(frames, strength, masks, layer, result):
+        progress(frame.number + 1, len(photos))
     return photos.like_input(result)
 
 
-def merge_into(
+def merge_stream(
+    frames: Iterable[Frame],
+    strength: float,
+    masks: Iterable[Photo | None],
+    layer: bool,
+    batch: Tensor | None = None,
+) -> Iterator[tuple[Frame, Tensor]]:
+    """Each frame with its full-size result (H, W, 3 or 4), which lies in `batch` if that is given."""
+    for frame, mask in zip(frames, masks, strict=False):
+        if not isinstance(frame, ColorFrame):
+            raise InputError(
+                "Only this film's key frames have colour so far. Put Stabilize before this step, "
+                "or turn off `film` in SceneCategory."
+            )
+        if mask is not None:
+            check_shape(mask.size, frame.size, "The mask", "the photo")
+        result = frame.photo.blank_result() if batch is None else batch[frame.number]
+        _merge_into(result, frame, strength, mask, layer)
+        yield frame, result
+
+
+def _merge_into(
     result: Tensor,
-    photo: Photo,
-    color: ColorFrame,
+    frame: ColorFrame,
     strength: float,
     mask: Photo | None,
     layer: bool,
 ) -> None:
     """Fill `result` (H, W, 3 or 4), strip by strip."""
-    device, white = result.device, Photo(result).white
+    photo, device, white = frame.photo, result.device, Photo(result).white
     painter = paint if result.dtype in (torch.uint16, torch.float64) else paint_from_table
-    guide = lab.lightness_to_grey(photo.lightness(size_of(color.ab)))
-    main = _lines(color.ab * strength, guide).to(device)
+    guide = lab.lightness_to_grey(photo.lightness(size_of(frame.ab)))
+    main = _lines(frame.ab * strength, guide).to(device)
     patches = [
         (patch.within, torch.cat([_lines(patch.ab * strength, guide), patch.reach], 1).to(device))
-        for patch in color.patches
+        for patch in frame.patches
     ]
     for top, bottom in photo.strips():
         rows = photo.rows(top, bottom)
@@ -84,13 +120,6 @@ def merge_into(
             rgb = torch.cat([rgb, rows[:, photo.colors :]], 1)
         rgb = rgb.clamp_(0, 1) if white == 1 else rgb.mul_(white).round_().clamp_(0, white)
         result[top:bottom] = rgb[0].permute(1, 2, 0)
-
-
-def with_patch(
-    ab: Tensor, unpatched: Tensor, patch: Tensor, reach: Tensor, inside: Tensor
-) -> Tensor:
-    """Lay a patch on `ab`. Earlier patches show through wherever its hints do not reach."""
-    return torch.lerp(ab, patch + (1 - reach) * (ab - unpatched), inside)
 
 
 def _lines(ab: Tensor, guide: Tensor) -> Tensor:

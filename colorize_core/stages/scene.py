@@ -1,32 +1,21 @@
-"""The base pass: runs the encoder once on each photo and decides its scene category."""
+"""SceneCategory: runs the encoder once on each photo, and decides its category."""
 
 import weakref
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
 
 import torch
-from torch import Tensor
 
-from ..film.shots import mark_shots
+from ..film.shots import mark_shots, up_to_keys
 from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
-from ..models.contrast import stretch
-from ..models.encoders import Features
-from ..prediction import Frame, Progress, no_progress
+from ..prediction import EncodedFrame, Frame, Progress, collect, no_progress
 from ..settings import CATEGORIES, SCENES, check_choice
 
 _CHUNK = 4
 # The shot's first key frames decide its category, so that a film can be streamed.
-_KEYS_FOR_LABEL = 3
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class View(Frame):
-    """A photo that the encoder has seen."""
-
-    seen: Tensor  # its input
-    features: Features  # half precision
-    probabilities: tuple[float, ...]  # in the order of CATEGORIES
+KEYS_FOR_LABEL = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +31,8 @@ class Scene:
         """For each photo. A film's frames all have their shot's."""
         found: list[dict[str, float]] = []
         for frame in self.frames:
-            if isinstance(frame, View):
-                found.append(dict(zip(CATEGORIES, frame.probabilities, strict=True)))
+            if isinstance(frame, EncodedFrame):
+                found.append(dict(zip(CATEGORIES, frame.encoding.probabilities, strict=True)))
             else:
                 found.append(found[-1])
         return found
@@ -71,62 +60,32 @@ def scene_category(
     """
     check_choice("scene", scene, SCENES)
     photos = Pictures(image)
-    frames = []
-    for frame in observe(photos, colorizer, film):
-        frames.append(frame)
-        progress(len(frames), len(photos))
-    return Scene(tuple(frames), scene, weakref.ref(colorizer))
+    frames = encode_stream(frames_of(photos, colorizer, film), colorizer)
+    return Scene(collect(frames, len(photos), progress), scene, weakref.ref(colorizer))
 
 
-def observe(photos: Iterable[Photo], colorizer: Colorizer, film: bool) -> Iterator[Frame]:
-    """A `View` of each photo, or of each key frame of a film. The photos are all of one size."""
-    frames = (first_look(photo, colorizer) for photo in photos)
-    marked = mark_shots(frames) if film else ((frame, True) for frame in frames)
-    waiting: list[tuple[Frame, bool]] = []
-    probabilities = None
-    for frame, is_key in marked:
-        enough = sum(key for _, key in waiting) >= (_KEYS_FOR_LABEL if film else _CHUNK)
-        if waiting and (enough or frame.starts_shot):
-            probabilities = yield from _encode_waiting(waiting, colorizer, probabilities)
-            waiting = []
-        waiting.append((frame, is_key))
-    if waiting:
-        yield from _encode_waiting(waiting, colorizer, probabilities)
+def frames_of(photos: Iterable[Photo], colorizer: Colorizer, film: bool) -> Iterator[Frame]:
+    """The start of every stream: each photo with its lightness at the encoder's input size."""
+    frames = (
+        Frame(photo=photo, number=n, lightness=photo.lightness(colorizer.input_size(photo.size)))
+        for n, photo in enumerate(photos)
+    )
+    return mark_shots(frames) if film else frames
 
 
-def first_look(photo: Photo, colorizer: Colorizer) -> Frame:
-    """The photo's lightness at the encoder's input size."""
-    size = colorizer.encoder.input_size(*photo.size, colorizer.config.scale)
-    return Frame(size=photo.size, lightness=photo.lightness(size))
-
-
-@torch.no_grad()
-def encode(frames: Sequence[Frame], colorizer: Colorizer) -> list[View]:
-    seen = stretch(torch.cat([frame.lightness for frame in frames]))
-    cells, summary = colorizer.encoder(seen.to(colorizer.where()))
-    probabilities = colorizer.classifier(summary).softmax(1).tolist()
-    return [
-        View(
-            size=frame.size,
-            lightness=frame.lightness,
-            starts_shot=frame.starts_shot,
-            seen=seen[i : i + 1],
-            features=Features(cells[i : i + 1].half().cpu(), summary[i : i + 1].cpu()),
-            probabilities=tuple(probabilities[i]),
-        )
-        for i, frame in enumerate(frames)
-    ]
-
-
-def _encode_waiting(
-    waiting: list[tuple[Frame, bool]], colorizer: Colorizer, shot: tuple[float, ...] | None
-) -> Generator[Frame, None, tuple[float, ...] | None]:
-    """Yields the frames, key frames as views. Returns their shot's probabilities, if in a film."""
-    keys = [frame for frame, is_key in waiting if is_key]
-    views = encode(keys, colorizer) if keys else []
-    if waiting[0][0].starts_shot:
-        shot = tuple(torch.tensor([view.probabilities for view in views]).mean(0).tolist())
-    labelled = (replace(view, probabilities=shot or view.probabilities) for view in views)
-    for frame, is_key in waiting:
-        yield next(labelled) if is_key else frame
-    return shot
+def encode_stream(frames: Iterable[Frame], colorizer: Colorizer) -> Iterator[Frame]:
+    """Encodes the key frames, which are all of one size. Those of a shot share one category."""
+    for shot, in_shot in groupby(frames, lambda frame: frame.shot):
+        shared = None
+        for run in up_to_keys(in_shot, _CHUNK if shot is None else KEYS_FOR_LABEL):
+            keys = [frame.lightness for frame in run if frame.is_key]
+            found = colorizer.encode(torch.cat(keys)) if keys else []
+            if shot is not None:
+                each = torch.tensor([encoding.probabilities for encoding in found])
+                shared = shared or tuple(each.mean(0).tolist())
+                found = [encoding._replace(probabilities=shared) for encoding in found]
+            encodings = iter(found)
+            for frame in run:
+                yield (
+                    frame.become(EncodedFrame, encoding=next(encodings)) if frame.is_key else frame
+                )

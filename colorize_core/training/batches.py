@@ -2,26 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import InputError
-from ..models.devices import fast_dtype, fast_math
-from ..models.encoders import DenseNetEncoder, Encoder, Features
+from ..models.batch import Batch
+from ..models.devices import fast_dtype, mixed_precision
+from ..models.encoder import COLOR_PER_CELL, Encoder
+from ..prediction import Features
 from .cache import FeatureCache
 from .examples import make_example
 from .workers import in_workers
-
-
-class Batch(NamedTuple):
-    numbers: Tensor  # (B,): each photo's place in the run's list
-    features: Features
-    seen: Tensor  # (B, 1, H, W) in 0..1
-    ab: Tensor  # (B, 2, H, W)
-
 
 Loaded = dict[str, Tensor]
 
@@ -64,7 +57,7 @@ class Batches:
             cells = on["cells"].to(dtype).mul_(on["step"].to(dtype)[:, None, None])
             features = Features(cells.permute(0, 3, 1, 2), on["summary"].float())
         else:
-            with fast_math(self.device):
+            with mixed_precision(self.device, fast_dtype(self.device)):
                 features = encoder(on["input"])
         ab = on["ab"].permute(0, 3, 1, 2).contiguous().float()
         return Batch(on["numbers"], features, on["seen"][:, None] / 255, ab)
@@ -73,7 +66,7 @@ class Batches:
 def _read_features(cache: FeatureCache, job: tuple[int, np.ndarray]) -> Loaded:
     records = cache.read(photos := job[1])
     rows, columns = records["grid"][0].tolist()
-    height, width = rows * Encoder.color_per_cell, columns * Encoder.color_per_cell
+    height, width = rows * COLOR_PER_CELL, columns * COLOR_PER_CELL
     fields = {
         name: torch.from_numpy(records[name]) for name in ("summary", "step", "cells", "seen", "ab")
     }
@@ -89,11 +82,9 @@ def _read_photos(cache: FeatureCache, job: tuple[int, np.ndarray]) -> Loaded:
     step, photos = job
     rows = []
     for path in (cache.photos[number].path for number in photos):
-        if not (example := make_example(path, DenseNetEncoder, variant=step + 1)):
+        if not (example := make_example(path, cache.input_size, variant=step + 1)):
             raise InputError(f"{path} can no longer be read. Restore it and run the command again.")
-        seen, ab = example.at_output_size(
-            *(side // DenseNetEncoder.stride for side in example.seen.shape)
-        )
+        seen, ab = example.at_output_size(*(side // cache.stride for side in example.seen.shape))
         rows.append((example.seen[None], seen * 255, ab))
     stacks = (torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True))
     return dict(zip(("input", "seen", "ab"), stacks, strict=True)) | {

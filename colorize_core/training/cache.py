@@ -8,7 +8,7 @@ import hashlib
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -19,29 +19,33 @@ from tqdm import tqdm
 
 from ..atomic import clear_partials, replacing
 from ..errors import InputError
-from ..models.encoders import Encoder
+from ..models.colorizer import Colorizer
+from ..models.encoder import COLOR_PER_CELL, Encoder
+from ..models.weights import checksum
+from ..prediction import Features
 from .distributed import ProcessGroup
 from .examples import RECIPE, Example, make_example
 from .photos import TrainingFile
 from .workers import in_workers
 
 _SHARD = 500
-_BATCH = 14
+_CPU_BATCH, _GPU_BATCH = 4, 32
 
 
-def record_type(encoder: type[Encoder], whole: bool) -> np.dtype:
+def record_type(colorizer: Colorizer, whole: bool) -> np.dtype:
     """Unless `whole`, only the first fields, which are all that training end to end needs.
 
     Arrays are flat and padded, since the grid of cells follows each photo's shape.
     """
-    height, width = encoder.input_size(1, 1)
-    cells = height * width // encoder.stride**2
-    pixels = cells * encoder.color_per_cell**2
+    spec, channels = colorizer.config.encoder, colorizer.config.channels
+    height, width = colorizer.encoder.input_size((1, 1))
+    cells = height * width // spec.stride**2
+    pixels = cells * COLOR_PER_CELL**2
     fields = [
         ("grid", "u1", 2),  # zeros for a skipped photo
-        ("summary", "f2", encoder.summary_channels),
-        ("step", "f2", encoder.channels),  # of each channel's int8 values
-        ("cells", "i1", (cells, encoder.channels)),
+        ("summary", "f2", spec.summary_channels),
+        ("step", "f2", channels),  # of each channel's int8 values
+        ("cells", "i1", (cells, channels)),
         ("seen", "u1", pixels),
         ("ab", "i1", (pixels, 2)),
     ]
@@ -52,21 +56,24 @@ class FeatureCache:
     """One record for each photo, by its number. Holds no open file, so a worker can take a copy."""
 
     def __init__(
-        self, photos: Sequence[TrainingFile], encoder: Encoder, folder: Path, whole: bool
+        self, photos: Sequence[TrainingFile], colorizer: Colorizer, folder: Path, whole: bool
     ) -> None:
         self.photos, self.folder, self.whole = photos, folder, whole
-        self.record = record_type(type(encoder), whole)
-        self._first_fields = record_type(type(encoder), whole=False)
+        self.input_size, self.stride = colorizer.encoder.input_size, colorizer.config.encoder.stride
+        self.record = record_type(colorizer, whole)
+        self._first_fields = record_type(colorizer, whole=False)
+        config, projection = colorizer.config, colorizer.projection.state_dict()
+        recipe = config.encoder.hub_id, config.normalisation, checksum("", projection)
         self.shards = [
-            folder / f"{_key(self._group(number), encoder)}.npy"
+            folder / f"{photos_key(self._shard(number), *recipe)}.npy"
             for number in range(-(-len(photos) // _SHARD))
         ]
 
-    def fill(self, encoder: Encoder, group: ProcessGroup, workers: int) -> None:
-        """Encode what the folder lacks. The team shares the work."""
+    def fill(self, colorizer: Colorizer, group: ProcessGroup, workers: int) -> None:
+        """Encode what the folder lacks. The group shares the work."""
         self.folder.mkdir(parents=True, exist_ok=True)
         missing = [number for number in range(len(self.shards)) if not self._has(number)]
-        needed = sum(len(self._group(number)) for number in missing) * self.record.itemsize
+        needed = sum(len(self._shard(number)) for number in missing) * self.record.itemsize
         if needed > (free := shutil.disk_usage(self.folder).free):
             raise InputError(
                 f"The feature cache needs {needed / 1e9:.1f} GB in {self.folder}, which has "
@@ -74,14 +81,20 @@ class FeatureCache:
             )
         own = [number for number in missing if number % group.size == group.rank]
         clear_partials(path for number in own for path in self._files(number))
-        paths = [photo.path for number in own for photo in self._group(number)]
-        made = in_workers(partial(make_example, encoder=type(encoder)), paths, workers, pin=False)
+        paths = [photo.path for number in own for photo in self._shard(number)]
+        made = in_workers(
+            partial(make_example, input_size=self.input_size), paths, workers, pin=False
+        )
         with tqdm(
             desc="encoding", total=len(paths), unit="photo", disable=not (paths and group.leads)
         ) as bar:
             for number in own:
-                records = np.zeros(len(self._group(number)), self.record)
-                _encode(list(islice(made, len(records))), encoder, records, bar.update)
+                records = np.zeros(len(self._shard(number)), self.record)
+                examples = list(islice(made, len(records)))
+                bar.update(examples.count(None))
+                for row, example, features in encode_examples(examples, colorizer.encoder):
+                    _store(records[row], example, colorizer.compact(features))
+                    bar.update()
                 index = records[list(self._first_fields.names or ())].astype(self._first_fields)
                 for path, array in zip(self._files(number), (index, records), strict=False):
                     with replacing(path) as unfinished, unfinished.open("wb") as file:
@@ -101,7 +114,7 @@ class FeatureCache:
             shard, row = divmod(number, _SHARD)
             with self.shards[shard].open("rb", buffering=0) as file:
                 # Counted from the end, which spares reading the .npy header.
-                file.seek((row - len(self._group(shard))) * self.record.itemsize, os.SEEK_END)
+                file.seek((row - len(self._shard(shard))) * self.record.itemsize, os.SEEK_END)
                 file.readinto(raw.data)
         return records
 
@@ -112,12 +125,13 @@ class FeatureCache:
     def _has(self, shard: int) -> bool:
         return all(path.exists() for path in self._files(shard))
 
-    def _group(self, shard: int) -> Sequence[TrainingFile]:
+    def _shard(self, shard: int) -> Sequence[TrainingFile]:
         return self.photos[shard * _SHARD : (shard + 1) * _SHARD]
 
 
-def _key(photos: Sequence[TrainingFile], encoder: Encoder) -> str:
-    digest = hashlib.sha256(repr((RECIPE, encoder.revision, encoder.normalisation)).encode())
+def photos_key(photos: Sequence[TrainingFile], *recipe: object) -> str:
+    """Changes with any of the photos, with how examples are made of them, or with `recipe`."""
+    digest = hashlib.sha256(repr((RECIPE, *recipe)).encode())
     for photo in photos:
         stat = photo.path.stat()
         digest.update(ascii((photo.path.name, stat.st_size, stat.st_mtime_ns)).encode())
@@ -125,33 +139,30 @@ def _key(photos: Sequence[TrainingFile], encoder: Encoder) -> str:
 
 
 @torch.inference_mode()
-def _encode(
-    examples: list[Example | None],
-    encoder: Encoder,
-    records: np.ndarray,
-    advance: Callable[[int], object],
-) -> None:
+def encode_examples(
+    examples: Sequence[Example | None], encoder: Encoder
+) -> Iterator[tuple[int, Example, Features]]:
+    """Each usable example with its place in the list and its features, in no fixed order."""
     by_shape: dict[tuple[int, ...], list[tuple[int, Example]]] = defaultdict(list)
     for row, example in enumerate(examples):
         if example:
             by_shape[example.seen.shape].append((row, example))
-        else:
-            advance(1)
     device = next(encoder.parameters()).device
-    for alike in by_shape.values():
-        for start in range(0, len(alike), _BATCH):
-            batch = alike[start : start + _BATCH]
-            seen = torch.from_numpy(np.stack([example.seen for _, example in batch]))
-            features = encoder(seen[:, None].to(device))
-            for (row, example), cells, summary in zip(batch, *features, strict=True):
-                record = records[row]
-                record["grid"], record["summary"] = cells.shape[1:], summary.cpu().numpy()
-                if "cells" in (records.dtype.names or ()):
-                    _store(record, example, cells)
-            advance(len(batch))
+    count = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
+    with encoder.in_bulk():
+        for alike in by_shape.values():
+            for batch in (alike[start : start + count] for start in range(0, len(alike), count)):
+                seen = torch.from_numpy(np.stack([example.seen for _, example in batch]))
+                parts = (part.float().split(1) for part in encoder(seen[:, None].to(device)))
+                for (row, example), *features in zip(batch, *parts, strict=True):
+                    yield row, example, Features(*features)
 
 
-def _store(record: np.void, example: Example, cells: torch.Tensor) -> None:
+def _store(record: np.void, example: Example, features: Features) -> None:
+    cells = features.cells[0]
+    record["grid"], record["summary"] = cells.shape[1:], features.summary[0].cpu().numpy()
+    if "cells" not in (record.dtype.names or ()):
+        return
     flat = cells.flatten(1).T.float().cpu()
     step = (flat.abs().amax(0) / 127).clamp(min=1e-4).half()
     record["step"] = step.numpy()

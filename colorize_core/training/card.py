@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ..atomic import replacing
 from ..models.config import ModelConfig
-from ..models.encoders import ENCODERS
 from ..models.loading import HUB_FILENAME
 
 _CARD = """\
@@ -15,7 +14,7 @@ base_model: timm/{encoder}
 tags: [colorization, comfyui]
 ---
 
-# A photo colorizer ({architecture})
+# A photo colorizer
 
 Made by `colorize-train` from {photos:,} photos. To use it, give this repository's name to `hub` on
 the LoadColorizer node, to `colorize --model`, or to `colorize_core.load_colorizer`.
@@ -50,8 +49,7 @@ def write_hub_folder(
 ) -> None:
     """`held_out` has each head's last step and loss."""
     card = _CARD.format(
-        encoder=ENCODERS[config.architecture].timm_name,
-        architecture=config.architecture,
+        encoder=config.encoder.timm_name,
         photos=config.notes["photos"],
         terms=_OWN_TERMS + _INHERITED_TERMS * bool(config.notes["start"]),
         losses="\n".join(

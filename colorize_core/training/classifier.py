@@ -1,12 +1,13 @@
 """Fits the scene classifier: logistic regression on the encoder's summary of each photo."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from ..models.colorizer import Colorizer
-from ..models.loading import find_weights
 from ..models.weights import read_weights
 from ..settings import CATEGORIES
 from .photos import UNLABELLED
@@ -19,15 +20,17 @@ def label_photos(
     summaries: np.ndarray,
     labels: np.ndarray,
     training: np.ndarray,
-    inherited: bool,
+    lender: Path | None,
 ) -> np.ndarray:
-    """Fit the classifier where the folders can teach it, then let it sort the unlabelled photos."""
+    """Fit the classifier where the folders can teach it, then let it sort the unlabelled photos.
+
+    Otherwise it is that of the weights file `lender`, or stays as it is.
+    """
     known = training[labels[training] != UNLABELLED][:_MOST]
     if np.bincount(labels[known], minlength=len(CATEGORIES)).min() >= _FEWEST_OF_EACH:
         _fit(colorizer.classifier, summaries[known].astype(np.float32), labels[known])
-    elif not inherited:
-        shipped = read_weights(find_weights(colorizer.config.architecture))
-        colorizer.classifier.load_state_dict(shipped.classifier.state_dict())
+    elif lender:
+        colorizer.classifier.load_state_dict(read_weights(lender).classifier.state_dict())
     parts = torch.from_numpy(summaries).split(10_000)
     guesses = torch.cat(
         [colorizer.classifier(part.to(colorizer.where()).float()).argmax(1) for part in parts]

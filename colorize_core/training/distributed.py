@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts, which share each batch. Without it, a team of one."""
+"""The processes that `torchrun` starts, which share each batch. Without it, a group of one."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from datetime import timedelta
 import numpy as np
 import torch
 import torch.distributed as dist
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 # A quick machine may wait this long for a slow one to encode its share of the photos.
 _PATIENCE = timedelta(hours=12)
@@ -31,21 +32,20 @@ class ProcessGroup:
         own = np.array_split(batch, self.size)[self.rank]
         return own if len(own) else batch[:1], len(own) / len(batch)
 
-    def add_up(self, tensors: list[Tensor]) -> None:
-        """Replace each tensor by its sum over the team."""
+    def synchronised(self, module: nn.Module) -> nn.Module:
+        """`module`, with its gradients averaged over the group."""
+        return DistributedDataParallel(module) if self.size > 1 else module
+
+    def total(self, values: Tensor) -> Tensor:
+        """Summed over the group, in place."""
         if self.size > 1:
-            flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
-            dist.all_reduce(flat)
-            for tensor, total in zip(
-                tensors, flat.split([t.numel() for t in tensors]), strict=True
-            ):
-                tensor.copy_(total.view(tensor.shape))
+            dist.all_reduce(values)
+        return values
 
     def wait(self) -> None:
         """Until every process has come this far."""
-        arrived = torch.ones(1, device=self.device)
-        self.add_up([arrived])
-        arrived.item()  # on a GPU, only reading the sum waits for it
+        if self.size > 1:
+            dist.barrier()
 
 
 @contextmanager

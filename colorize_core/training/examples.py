@@ -1,24 +1,30 @@
 """One seeded training example from one photo: a crop, a flip, perhaps damage, and the true colour."""
 
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
-from PIL import Image, ImageOps
 
-from ..models.contrast import stretch
-from ..models.encoders import Encoder
+from ..errors import InputError
+from ..files.reading import read_picture
+from ..imaging.contrast import stretch
+from ..imaging.filters import Size
+from ..models.encoder import COLOR_PER_CELL
 from . import damage
 
 # Part of the cache's key: raise it whenever the examples or their stored form change.
-RECIPE = 2
+RECIPE = 3
 MAX_ASPECT = 1.75
 _DAMAGED_SHARE = 0.45
 _MOUNTED_SHARE = 0.2  # of the damaged ones
 _GREY_CHROMA = 1.5
+# A photo that has the pixels for it may be cut to this share of its side, as a close-up is in use.
+_CLOSE_UP, _CLOSE_UP_SHARE = (0.35, 0.6), 0.25
+_SHARP_SIDE = 200
 
 
 class Example(NamedTuple):
@@ -27,30 +33,31 @@ class Example(NamedTuple):
 
     def at_output_size(self, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
         """`seen` and `ab` at the size of a decoder's output for this grid of cells."""
-        size = columns * Encoder.color_per_cell, rows * Encoder.color_per_cell
+        size = columns * COLOR_PER_CELL, rows * COLOR_PER_CELL
         seen, ab = (
             cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (self.seen, self.ab)
         )
         return seen, ab
 
 
-def make_example(path: Path, encoder: type[Encoder], variant: int = 0) -> Example | None:
+def make_example(
+    path: Path, input_size: Callable[[Size], Size], variant: int = 0
+) -> Example | None:
     """None for a photo that is unreadable or has no colour to learn from.
 
     Variant 0 is the cached one. Each other is a new crop and flip, undamaged as in the paper.
     """
     rng = np.random.default_rng(zlib.crc32(path.name.encode(errors="replace"), variant))
     try:
-        photo = read_photo(path)
-    except (OSError, ValueError, Image.DecompressionBombError):
+        pixels = _crop(read_rgb(path), rng)
+    except InputError:
         return None
-    photo = _crop(photo, rng)
-    height, width = encoder.input_size(*photo.shape[:2])
-    shrinks = photo.shape[0] >= height and photo.shape[1] >= width
-    photo = cv2.resize(
-        photo, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
+    height, width = input_size((pixels.shape[0], pixels.shape[1]))
+    shrinks = pixels.shape[0] >= height and pixels.shape[1] >= width
+    pixels = cv2.resize(
+        pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
     )
-    rgb = (cv2.flip(photo, 1) if rng.random() < 0.5 else photo).astype(np.float32) / 255
+    rgb = (cv2.flip(pixels, 1) if rng.random() < 0.5 else pixels).astype(np.float32) / 255
 
     true = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)  # exact enough for 8-bit targets, and much faster
     grey, ab = true[..., 0] / 100, true[..., 1:].copy()
@@ -64,17 +71,21 @@ def make_example(path: Path, encoder: type[Encoder], variant: int = 0) -> Exampl
     return Example(stretch(torch.from_numpy(grey)[None, None] * 100)[0, 0].numpy(), ab)
 
 
-def read_photo(path: Path) -> np.ndarray:
-    with Image.open(path) as image:
-        image.draft("RGB", (256, 256))  # a large JPEG is decoded at a fraction of its size
-        return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
+def read_rgb(path: Path) -> np.ndarray:
+    """(H, W, 3) uint8. Transparency is dropped."""
+    pixels = read_picture(path).pixels
+    rgb = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, 2)
+    return rgb if rgb.dtype == np.uint8 else (rgb >> 8).astype(np.uint8)
 
 
-def _crop(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    size = np.array(photo.shape[:2])
+def _crop(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    size = np.array(pixels.shape[:2])
     # Small photos are cropped little, as enlarging them would teach the model blur.
-    least = np.clip(224 / np.sqrt(size.prod()), 0.75, 0.92)
-    crop = size * (rng.uniform(least, 1, 2) if rng.random() < 0.5 else 1)
+    least = _SHARP_SIDE / np.sqrt(size.prod())
+    if least < _CLOSE_UP[1] and rng.random() < _CLOSE_UP_SHARE:
+        crop = size * rng.uniform(max(least, _CLOSE_UP[0]), _CLOSE_UP[1])
+    else:
+        crop = size * (rng.uniform(np.clip(least, 0.75, 0.92), 1, 2) if rng.random() < 0.5 else 1)
     crop = np.minimum(crop, crop.min() * MAX_ASPECT).astype(int).clip(1)
     top, left = rng.integers(0, size - crop + 1)
-    return photo[top : top + crop[0], left : left + crop[1]]
+    return pixels[top : top + crop[0], left : left + crop[1]]

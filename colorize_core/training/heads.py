@@ -1,7 +1,6 @@
 """Trains a model's heads: the whole decoder through the general one, then each category's own."""
 
-import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from ..models.colorizer import Colorizer
-from ..models.decoders import DinoDecoder
-from ..models.encoders import ENCODERS
 from ..settings import GENERAL
 from .batches import Batches, Loaded
 from .distributed import ProcessGroup
-from .loop import Stage, make_optimiser, run_stage
-from .losses import color_odds, squared_error
+from .loop import Stage, run_stage
 from .monitor import draw_sheet
 from .options import TrainingOptions
 
-_LEARNING_RATES = {"dinov2": 2.5e-3, "densenet": 8e-4}
 _END_TO_END_RATE = 2e-4
 _FINE_TUNING_SHARE, _CATEGORY_SHARE = 1 / 4, 1 / 10  # of the learning rate
 _ON_SHEET = 9
@@ -41,11 +36,8 @@ class HeadTrainer:
             batches.finish(b, self.colorizer.encoder)
             for b in batches.load(batches.plan(training[:400], 1, 32, 0))
         )
-        decoder.standardise.fit(
-            torch.cat([decoder.inputs(b.features).flatten(0, 2)[::4].float() for b in sample])
-        )
-        if isinstance(decoder, DinoDecoder):
-            decoder.standardise_summary.fit(torch.from_numpy(batches.summaries[training]).float())
+        cells = torch.cat([decoder.inputs(b.features).flatten(0, 2)[::4].float() for b in sample])
+        decoder.fit_inputs(cells, torch.from_numpy(batches.summaries[training[:20_000]]).float())
 
     def fit(self, head: str, photos: np.ndarray, held_out: np.ndarray) -> None:
         options, colorizer = self.options, self.colorizer
@@ -72,7 +64,7 @@ class HeadTrainer:
         trained.requires_grad_(True)
         noisy.train()
         plan = self.batches.plan(photos, epochs, options.batch_size, options.seed)
-        optimiser = make_optimiser(trained, colorizer.config.architecture, rate)
+        optimiser = colorizer.optimiser(trained, rate)
         stage = Stage(
             head,
             trained,
@@ -86,25 +78,18 @@ class HeadTrainer:
 
     def _add_head(self, head: str) -> tuple[nn.Module, float, float]:
         """What to train for this head, for how many epochs, and at what rate."""
-        options, colorizer, config = self.options, self.colorizer, self.colorizer.config
-        heads = colorizer.decoder.heads
-        usual = _END_TO_END_RATE if options.end_to_end else _LEARNING_RATES[config.architecture]
+        options, colorizer = self.options, self.colorizer
+        usual = _END_TO_END_RATE if options.end_to_end else colorizer.learning_rate
         rate = options.learning_rate or usual * (_FINE_TUNING_SHARE if options.start else 1)
         if head == GENERAL:
             return colorizer.decoder, options.epochs, rate
-        heads[head] = copy.deepcopy(heads[GENERAL])
-        colorizer.config = config = replace(config, heads=(*config.heads, head))
-        if not options.end_to_end:
-            return heads[head], options.category_epochs, rate * _CATEGORY_SHARE
-        encoder = ENCODERS[config.architecture](config.normalisation).to(self.group.device)
-        colorizer.own_encoders[head] = encoder
-        colorizer.config = replace(config, own_encoders=(*config.own_encoders, head))
-        return nn.ModuleList([encoder, heads[head]]), options.epochs, rate
+        trained = colorizer.add_head(head, own_encoder=options.end_to_end)
+        if options.end_to_end:
+            return trained, options.epochs, rate
+        return trained, options.category_epochs, rate * _CATEGORY_SHARE
 
     def _loss(self, head: str, loaded: Loaded) -> dict[str, Tensor]:
-        colorizer, options = self.colorizer, self.options
-        batch = self.batches.finish(loaded, colorizer.encoder_of(head))
-        if isinstance(colorizer.decoder, DinoDecoder):
-            return color_odds(colorizer.decoder, {head: 1.0}, batch, options.rare_weight)
-        rebalance = colorizer.config.rebalance if options.rebalance_loss else None
-        return squared_error(colorizer.decoder, {head: 1.0}, batch, options.rare_weight, rebalance)
+        batch = self.batches.finish(loaded, self.colorizer.encoder_of(head))
+        return self.colorizer.loss(
+            head, batch, self.options.rare_weight, self.options.rebalance_loss
+        )

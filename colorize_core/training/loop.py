@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
-from timm.optim import Muon
+from safetensors.torch import load, save
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -34,28 +33,24 @@ class Stage:
     validate: Callable[[], dict[str, float]]
 
 
-def make_optimiser(trained: nn.Module, architecture: str, rate: float) -> torch.optim.Optimizer:
-    """Adam for the paper's model, as in the paper. Muon learns more from the few passes a CPU affords."""
-    if architecture == "densenet":
-        return torch.optim.Adam(trained.parameters(), rate)
-    matrices = [p for p in trained.parameters() if p.ndim > 1 and min(p.shape[:2]) >= 32]
-    others = [p for p in trained.parameters() if all(p is not m for m in matrices)]
-    groups = [
-        {"params": matrices, "weight_decay": 0.08},
-        {"params": others, "use_fallback": True, "lr": rate / 2},
-    ]
-    return Muon(groups, lr=rate, nesterov=True)
+class _Objective(nn.Module):
+    """A stage's loss as a module, which is what DistributedDataParallel wraps."""
+
+    def __init__(self, stage: Stage) -> None:
+        super().__init__()
+        self.trained, self.forward = stage.trained, stage.loss
 
 
 def run_stage(stage: Stage, folder: Path, seed: int, group: ProcessGroup) -> None:
     """Train through the stage's plan, carrying on from its checkpoint in `folder` if it has one."""
     checkpoint = folder / f"{stage.name}.safetensors"
-    rates = [group["lr"] for group in stage.optimiser.param_groups]
+    rates = [each["lr"] for each in stage.optimiser.param_groups]
     done = _restore(stage, checkpoint) if checkpoint.exists() else 0
     total, saved_at = len(stage.plan), time.monotonic()
     log_every = min(max(total // 50, 5), 200)
     shares = [group.share_of(photos) for photos in stage.plan[done:]]
     batches = stage.load([photos for photos, _ in shares], done)
+    objective = group.synchronised(_Objective(stage))
     sums: Counter[str] = Counter()
     bar = tqdm(
         range(done, total),
@@ -68,9 +63,9 @@ def run_stage(stage: Stage, folder: Path, seed: int, group: ProcessGroup) -> Non
     )
     for step, batch, (_, weight) in zip(bar, batches, shares, strict=True):
         torch.manual_seed(seed * 1_000_003 + step)  # so that a resumed run draws the same numbers
-        for group, rate in zip(stage.optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * _schedule(step, total)
-        parts = _learn(stage, batch, weight, group)
+        for each, rate in zip(stage.optimiser.param_groups, rates, strict=True):
+            each["lr"] = rate * _schedule(step, total)
+        parts = _learn(stage, objective(batch), weight, group)
         _check_finite(parts.values(), stage, step, folder)
         del parts["gradient"]
         sums.update({"steps": 1, **parts})
@@ -91,17 +86,17 @@ def run_stage(stage: Stage, folder: Path, seed: int, group: ProcessGroup) -> Non
             saved_at = time.monotonic()
 
 
-def _learn(stage: Stage, batch: Loaded, weight: float, group: ProcessGroup) -> dict[str, float]:
-    """One step. Returns the team's losses, and the size of its gradient."""
-    parts = stage.loss(batch)
+def _learn(
+    stage: Stage, parts: dict[str, Tensor], weight: float, group: ProcessGroup
+) -> dict[str, float]:
+    """One step, from this process's losses. Returns the group's, and the size of its gradient."""
     losses = torch.stack(list(parts.values())) * weight
     stage.optimiser.zero_grad()
-    losses.sum().backward()
-    losses = losses.detach()
-    group.add_up([losses, *(p.grad for p in stage.trained.parameters() if p.grad is not None)])
+    (losses.sum() * group.size).backward()  # the weights are for a sum, and DDP takes a mean
     gradient = nn.utils.clip_grad_norm_(stage.trained.parameters(), 1.0)
     stage.optimiser.step()
-    return dict(zip(parts, losses.tolist(), strict=True)) | {"gradient": gradient.item()}
+    totals = group.total(losses.detach()).tolist()
+    return dict(zip(parts, totals, strict=True)) | {"gradient": gradient.item()}
 
 
 def _check_finite(values: Iterable[float], stage: Stage, step: int, folder: Path) -> None:
@@ -129,7 +124,8 @@ def _save(stage: Stage, steps: int, path: Path) -> None:
 
 
 def _restore(stage: Stage, path: Path) -> int:
-    tensors = load_file(path)
+    # Not memory-mapped, since Windows could then not replace the file.
+    tensors = load(path.read_bytes())
     model: dict[str, Tensor] = {}
     state: dict[int, dict[str, Tensor]] = {}
     for name, tensor in tensors.items():

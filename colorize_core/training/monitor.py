@@ -13,7 +13,7 @@ from ..files.sheets import SIDE, write_sheet
 from ..files.writing import write_picture
 from ..models.colorizer import Colorizer
 from ..pipeline import colorize
-from .examples import read_photo
+from .examples import read_rgb
 
 _WIDTH, _HEIGHT, _MARGIN = 720, 240, 50
 _INKS = {"training": "#3070c0", "held_out": "#d06020"}
@@ -83,8 +83,8 @@ def _panel(stage: str, curves: dict[str, Curve]) -> np.ndarray:
 
 def draw_sheet(path: Path, photos: Sequence[Path], colorizer: Colorizer, head: str) -> None:
     groups = []
-    for photo in photos:
-        truth = np.asarray(ImageOps.contain(Image.fromarray(read_photo(photo)), (SIDE, SIDE)))
+    for source in photos:
+        truth = np.asarray(ImageOps.contain(Image.fromarray(read_rgb(source)), (SIDE, SIDE)))
         result = colorize(grey_version(truth), colorizer, scene=head, detail="low")
-        groups.append((f"{photo.name}: result, truth", [result, truth]))
+        groups.append((f"{source.name}: result, truth", [result, truth]))
     write_sheet(path, groups, across=3)

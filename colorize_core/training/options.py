@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..settings import SHIPPED_MODELS, check_choice
+from ..settings import ARCHITECTURES, check_choice
 
 # With fewer photos than this, a run starts from the shipped model.
 SMALL_FOLDER = 10_000
@@ -26,7 +26,7 @@ class TrainingOptions:
 
     def __post_init__(self) -> None:
         if self.arch:
-            check_choice("arch", self.arch, SHIPPED_MODELS)
+            check_choice("arch", self.arch, ARCHITECTURES)
         if self.start and self.fresh:
             raise InputError("Give --start or --fresh, not both.")
         for name in "limit", "epochs", "batch_size", "learning_rate":

@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from ..errors import InputError
 from ..models.colorizer import Colorizer
-from ..models.config import NEW_MODELS
 from ..models.devices import fast_dtype
+from ..models.families import NEW_MODELS, build
 from ..models.loading import find_weights
 from ..models.weights import read_weights, save_weights
-from ..settings import CATEGORIES, DEFAULT_MODEL, GENERAL
+from ..settings import CATEGORIES, DEFAULT_MODEL, GENERAL, SHIPPED_MODELS
 from .batches import Batches
 from .cache import FeatureCache
 from .card import write_hub_folder
@@ -25,6 +24,7 @@ from .heads import HeadTrainer
 from .monitor import read_curves
 from .options import SMALL_FOLDER, TrainingOptions
 from .photos import find_photos
+from .projection import fit_projection
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +43,20 @@ def train(
 ) -> None:
     """Train on the photos below `folder` and write `output`. `work` holds the cache and checkpoints."""
     photos = find_photos(folder, skip=work)[: options.limit]
-    if len(photos) < SMALL_FOLDER and not (options.start or options.fresh or options.end_to_end):
-        options = replace(options, start=options.arch or DEFAULT_MODEL)
+    known = np.array([photo.category for photo in photos])
+    architecture = options.arch or DEFAULT_MODEL
+    shipped = find_weights(architecture) if architecture in SHIPPED_MODELS else None
+    if len(photos) < SMALL_FOLDER and shipped and not (options.fresh or options.end_to_end):
+        options = replace(options, start=options.start or architecture)
     start = find_weights(options.start) if options.start else None
     colorizer = _starting_model(start, options).to(group.device).eval().requires_grad_(False)
     colorizer.encoder.to(fast_dtype(group.device))
     log.info("%s", f"Fine-tuning {options.start}" if start else "Training a new decoder")
 
-    cache = FeatureCache(photos, colorizer.encoder, work / "features", whole=not options.end_to_end)
-    cache.fill(colorizer.encoder, group, workers)
+    if colorizer.projection.kept and not start:
+        fit_projection(colorizer, photos, work / "features", group)
+    cache = FeatureCache(photos, colorizer, work / "features", whole=not options.end_to_end)
+    cache.fill(colorizer, group, workers)
     batches = Batches(cache, group.device, workers)
     usable = np.random.default_rng(options.seed).permutation(np.flatnonzero(batches.usable))
     log.info(
@@ -62,8 +67,7 @@ def train(
             f"{folder} has {len(usable)} colour photos; at least {_FEWEST_PHOTOS} are needed."
         )
     held_out, training = np.split(usable, [min(_MOST_HELD_OUT, max(1, len(usable) // 20))])
-    known = np.array([photo.category for photo in photos])
-    labels = label_photos(colorizer, batches.summaries, known, training, inherited=bool(start))
+    labels = label_photos(colorizer, batches.summaries, known, training, None if start else shipped)
     counts = np.bincount(labels[training], minlength=len(CATEGORIES))
     log.info(
         "For training: %s",
@@ -89,13 +93,12 @@ def train(
         if counts[index] >= _FEWEST_IN_CATEGORY and (options.category_epochs or options.end_to_end):
             trainer.fit(category, *(part[labels[part] == index] for part in (training, held_out)))
     if options.end_to_end:
-        del colorizer.decoder.heads[GENERAL]  # only the categories' starting point
+        # The general head was only the categories' starting point.
+        colorizer.keep_heads([head for head in colorizer.config.heads if head != GENERAL])
 
     if group.leads:
         notes = asdict(options) | {"photos": len(training), "start": start and start.name}
-        colorizer.config = replace(
-            colorizer.config, heads=tuple(colorizer.decoder.heads), notes=notes
-        )
+        colorizer.config = replace(colorizer.config, notes=notes)
         save_weights(colorizer, output)
         last = {
             head: max(c["held_out"].items())
@@ -108,22 +111,19 @@ def train(
 def _starting_model(start: Path | None, options: TrainingOptions) -> Colorizer:
     """With only the general head, since a category's would not fit the retrained decoder."""
     torch.manual_seed(options.seed)
-    colorizer = (
-        read_weights(start) if start else Colorizer(NEW_MODELS[options.arch or DEFAULT_MODEL])
-    )
-    config = colorizer.config
-    if config.own_encoders or GENERAL not in config.heads:
+    new = NEW_MODELS[options.arch or DEFAULT_MODEL]
+    colorizer = read_weights(start) if start else build(new)
+    heads = colorizer.config.heads
+    if GENERAL not in heads or any(colorizer.encoder_of(h) is not colorizer.encoder for h in heads):
         raise InputError(
             f"{start} has no general decoder on the shared encoder. Choose another --start."
         )
-    if options.arch not in (None, config.architecture):
-        raise InputError(f"{start} is a {config.architecture} model. Leave out --arch.")
-    if (options.end_to_end or options.rebalance_loss) and config.architecture != "densenet":
+    if options.arch and new.encoder != colorizer.config.encoder:
+        raise InputError(f"{start} is no {options.arch} model. Leave out --arch.")
+    chosen = {name for name in ("end_to_end", "rebalance_loss") if getattr(options, name)}
+    if chosen - colorizer.training_switches:
         raise InputError(
             "--end-to-end and --rebalance-loss are for the paper's model. Add --arch densenet."
         )
-    colorizer.decoder.heads = nn.ModuleDict({GENERAL: colorizer.decoder.heads[GENERAL]})
-    colorizer.config = replace(config, heads=(GENERAL,))
-    if config.architecture == "densenet":
-        colorizer.decoder.to(memory_format=torch.channels_last)
+    colorizer.keep_heads([GENERAL])
     return colorizer

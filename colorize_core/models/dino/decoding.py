@@ -1,7 +1,7 @@
-"""From the default model's odds over colours to one colour for each place.
+"""From the decoder's distribution over colours to one colour for each place.
 
-The mean of the odds is safe but drab, and their peak is vivid but flips between hues on a plain
-wall. So the odds are mixed with those of the whole object and tilted towards chroma, and their
+The distribution's mean is safe but drab, and its peak is vivid but flips between hues on a plain
+wall. So it is mixed with that of the whole object and tilted towards chroma, and its
 median is taken, which leans to the likelier hue without ever jumping.
 """
 
@@ -11,12 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...guidance.variations import vary
-from ...imaging.filters import blur, resize, smoothstep
-from ..config import Decoding
-from ..decoders import Outputs
-from . import kernel
-from .bins import CENTRES
+from ...imaging import kernel
+from ...imaging.bins import CENTRES
+from ...imaging.filters import smoothstep
+from .config import Decoding
+from .decoder import Outputs
 
 _CHROMA = CENTRES.norm(dim=1)
 _RARITY = (1 + _CHROMA / 16).log()
@@ -28,17 +27,12 @@ _TIGHTNESS = 4
 _BLOCKS = 190  # about this many stand for the photo, so that the cost grows only with its places
 
 
-def choose_colors(
-    outputs: Outputs, features: Tensor, decoding: Decoding, seed: int, palette: Tensor | None = None
-) -> Tensor:
-    """a*b* (1, 2, h, w) for one photo. `features` are the encoder's cells, which a seed draws on.
-
-    A finer pass gives as `palette` the base pass's colours, and keeps their broad tones.
-    """
+def choose_colors(outputs: Outputs, decoding: Decoding) -> tuple[Tensor, Tensor]:
+    """a*b* (1, 2, h, w) for one photo, and the distribution (1, bins, h, w) that it stands for."""
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
     block = max(2, round((len(probabilities) / _BLOCKS) ** 0.5))
     affinity = _affinity(outputs, block)
-    # A thing smaller than a block has no kin, and keeps its own odds.
+    # A thing smaller than a block has no like, and keeps its own distribution.
     shared = (affinity @ _by_block(probabilities, outputs, block) + 0.1 * probabilities) / (
         affinity.sum(1, keepdim=True) + 0.1
     )
@@ -49,12 +43,7 @@ def choose_colors(
     scores.addcmul_(decoding.boldness * (1.4 * lit - 0.4), _RARITY)
     ab = _median((scores - decoding.restraint * _REDNESS).softmax(1))
     grid = outputs.logits.shape[1:3]
-    if palette is not None:
-        gap = resize(palette, (grid[0], grid[1])) - ab.T.unflatten(1, grid)
-        ab += blur(gap, min(grid) / 10)[0].flatten(1).T
-    if seed:
-        ab = vary(ab, scores.softmax(1), affinity ** (1 / _TIGHTNESS), features, seed)
-    return ab.T.unflatten(1, grid)[None]
+    return ab.T.unflatten(1, grid)[None], scores.softmax(1).T.unflatten(1, grid)[None]
 
 
 def _median(probabilities: Tensor) -> Tensor:

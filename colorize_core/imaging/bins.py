@@ -1,4 +1,4 @@
-"""The 144 a*b* bins over which the default model gives its odds, closer together near grey."""
+"""The 144 a*b* bins over which a model gives its logits, closer together near grey."""
 
 import torch
 from torch import Tensor

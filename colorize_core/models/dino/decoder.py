@@ -1,101 +1,19 @@
-"""The trained decoders. Each has one head for every category, and blends them by probability."""
+"""The decoder: a distribution over colours for each place, an embedding, and upsampling weights."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .dino.bins import CENTRES
-from .encoders import DenseNetEncoder, DinoEncoder, Features
-
-# The share of each head, by name; the shares sum to one.
-Blend = Mapping[str, float]
-
-
-class Standardise(nn.Module):
-    """Gives each channel (the last axis) the mean 0 and deviation 1 that it had in training."""
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, channels: int, dropout: float = 0.1) -> None:
-        super().__init__()
-        self.dropout = dropout
-        self.register_buffer("mean", torch.zeros(channels))
-        self.register_buffer("scale", torch.ones(channels))
-
-    def fit(self, samples: Tensor) -> None:
-        deviation = samples.std(0, correction=0)
-        self.mean.copy_(samples.mean(0))
-        self.scale.copy_(1 / (deviation + 0.1 * deviation.mean() + 1e-3))
-
-    def forward(self, values: Tensor) -> Tensor:
-        offset = -self.mean * self.scale
-        scale = self.scale
-        if self.training:
-            # One mask for the batch costs nothing, and is the same however processes share it.
-            kept = F.dropout(torch.ones_like(scale), self.dropout)
-            offset, scale = offset * kept, scale * kept
-        return torch.addcmul(offset.to(values.dtype), values, scale.to(values.dtype))
-
-
-class Decoder(nn.Module):
-    def __init__(
-        self, standardise: Standardise, heads: Iterable[str], make_head: Callable[[], nn.Module]
-    ) -> None:
-        super().__init__()
-        self.standardise = standardise
-        self.heads = nn.ModuleDict({name: make_head() for name in heads})
-
-    def inputs(self, features: Features) -> Tensor:
-        """The cells as `standardise` takes them, channels last."""
-        return features.cells.permute(0, 2, 3, 1)
-
-    def _blend(self, values: Tensor, blend: Blend) -> Tensor:
-        first, *others = blend
-        blended = self.heads[first](values).float()
-        if others or blend[first] != 1:
-            blended = sum(
-                (self.heads[name](values) * blend[name] for name in others), blended * blend[first]
-            )
-        return blended
-
-
-class DenseNetDecoder(Decoder):
-    """Section 3.2 of the paper: convolutions and nearest-neighbour upsampling.
-
-    Gives a*b* at a quarter of the input's size; a guided filter does the last enlargement.
-    """
-
-    def __init__(self, heads: Iterable[str], width: int = 192, depth: int = 1) -> None:
-        def make_head() -> nn.Module:
-            layers: list[nn.Module] = [nn.Conv2d(DenseNetEncoder.channels, width, 1), nn.ReLU()]
-            for before in [width] + [128] * (depth - 1):
-                layers += [nn.Conv2d(before, 128, 3, padding=1), nn.ReLU()]
-            for before, after in (128, 64), (64, 32), (32, 2):
-                layers += [
-                    nn.Upsample(scale_factor=2),
-                    nn.Conv2d(before, after, 3, padding=1),
-                    nn.ReLU(),
-                ]
-            return nn.Sequential(*layers[:-1])
-
-        super().__init__(Standardise(DenseNetEncoder.channels, dropout=0.3), heads, make_head)
-
-    def inputs(self, features: Features) -> Tensor:
-        # DenseNet's features are mostly zero with a few huge values, which a root tames.
-        cells = super().inputs(features)
-        return cells.clamp(min=1e-8).sqrt()  # the floor keeps the gradient finite
-
-    def forward(self, features: Features, blend: Blend) -> Tensor:
-        cells = self.standardise(self.inputs(features)).permute(0, 3, 1, 2)
-        return self._blend(cells, blend) * 32
+from ...imaging.bins import CENTRES
+from ...prediction import Features
+from ..decoder import Blend, Decoder, Standardise
 
 
 class Outputs(NamedTuple):
-    """What the default model says of each half-cell (7 x 7 pixels of its input)."""
+    """What the decoder says of each place: a quarter of a cell (7 x 7 pixels of its input)."""
 
     logits: Tensor  # (B, h, w, bins)
     embedding: Tensor  # (B, 12, h, w): close where two places share their colour
@@ -112,18 +30,20 @@ class DinoDecoder(Decoder):
 
     _FINE = 64
 
-    def __init__(self, heads: Iterable[str], width: int = 192, depth: int = 3) -> None:
+    def __init__(
+        self, channels: int, summary_channels: int, heads: Iterable[str], width: int, depth: int
+    ) -> None:
         fine = self._FINE
         super().__init__(
-            Standardise(DinoEncoder.channels),
+            Standardise(channels),
             heads,
             lambda: nn.Sequential(nn.Linear(fine, 96), nn.ReLU(), nn.Linear(96, len(CENTRES))),
         )
-        self.standardise_summary = Standardise(DinoEncoder.summary_channels)
-        self.usual_style = nn.Linear(DinoEncoder.summary_channels, 2)
-        self.from_cells = nn.Linear(DinoEncoder.channels, width)
+        self.standardise_summary = Standardise(summary_channels)
+        self.usual_style = nn.Linear(summary_channels, 2)
+        self.from_cells = nn.Linear(channels, width)
         self.from_guide = nn.Linear(64, width)
-        self.from_summary = nn.Linear(DinoEncoder.summary_channels, width)
+        self.from_summary = nn.Linear(summary_channels, width)
         self.from_style = nn.Sequential(nn.Linear(2, 32), nn.SiLU(), nn.Linear(32, width))
         self.blocks = nn.Sequential(*(_Block(width) for _ in range(depth)))
         self.split = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * fine))
@@ -135,6 +55,10 @@ class DinoDecoder(Decoder):
         for layer in self.usual_style, self.extras:
             nn.init.normal_(layer.weight, std=0.005)
             nn.init.zeros_(layer.bias)
+
+    def fit_inputs(self, cells: Tensor, summaries: Tensor) -> None:
+        super().fit_inputs(cells, summaries)
+        self.standardise_summary.fit(summaries)
 
     def style_of(self, summary: Tensor) -> Tensor:
         """The style (B, 2) that photos like these tend to have."""
@@ -189,9 +113,3 @@ class _Block(nn.Module):
 def _patches(image: Tensor, side: int) -> Tensor:
     """(B, 1, H, W) to (B, H / side, W / side, side * side)."""
     return F.pixel_unshuffle(image, side).permute(0, 2, 3, 1)
-
-
-DECODERS: dict[str, type[DinoDecoder | DenseNetDecoder]] = {
-    "dinov2": DinoDecoder,
-    "densenet": DenseNetDecoder,
-}

@@ -1,52 +1,19 @@
-"""What each decoder is trained to lower. Each loss returns its parts by name; they are summed."""
+"""What the decoder is trained to lower."""
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.regions import find_regions
-from ..models.decoders import Blend, DenseNetDecoder, DinoDecoder, Outputs
-from ..models.devices import fast_math
-from ..models.dino import bins, kernel
-from ..models.dino.upsampling import Upsampler
-from ..settings import RebalanceSettings
-from ..stages.rebalance import apply_gamma
-from .batches import Batch
+from ...imaging import bins, kernel
+from ...imaging.upsampling import Upsampler
+from ..batch import Batch, rarity
+from ..decoder import Blend
+from .decoder import DinoDecoder, Outputs
 
 _STYLE_NOISE = 0.6
 
 
-def squared_error(
-    decoder: DenseNetDecoder,
-    blend: Blend,
-    batch: Batch,
-    rare_weight: float,
-    rebalance: RebalanceSettings | None = None,
-) -> dict[str, Tensor]:
-    """The paper's equation 1, in units of 32; with `rebalance`, after that stage."""
-    with fast_math(batch.ab.device):
-        ab = decoder(batch.features, blend)
-    if rebalance:
-        ab = _rebalanced(ab, batch.seen, rebalance)
-    error = (ab - batch.ab).square().mean(1) / 32**2
-    return {"mse": (error * _rarity(batch.ab, rare_weight)).mean()}
-
-
-def _rebalanced(ab: Tensor, seen: Tensor, settings: RebalanceSettings) -> Tensor:
-    """Section 3.3 with hard borders, in operations that have a gradient."""
-    found = [
-        find_regions(photo[0] * 100, settings.bands, settings.regions).labels
-        for photo in seen.cpu().numpy()
-    ]
-    labels = torch.from_numpy(np.stack(found)).to(ab.device).flatten(1)[:, None].expand(-1, 2, -1)
-    blank = ab.new_zeros(len(ab), 2, settings.bands * settings.regions)
-    means = blank.scatter_reduce(2, labels, ab.flatten(2), "mean", include_self=False)
-    averaged = ab.lerp(means.gather(2, labels).view(ab.shape), settings.smoothing)
-    return apply_gamma(averaged, settings.gamma1, settings.gamma2)
-
-
-def color_odds(
+def losses(
     decoder: DinoDecoder, blend: Blend, batch: Batch, rare_weight: float
 ) -> dict[str, Tensor]:
     """Cross-entropy over the bins, the mean's error, and the errors left by upsampling and by hints."""
@@ -54,19 +21,19 @@ def color_odds(
     # Drawn by photo, so that it does not depend on how processes share the batch.
     noise = torch.randn(4096, 2, device=style.device)[batch.numbers % 4096]
     told = style + _STYLE_NOISE * noise * decoder.training
-    with fast_math(batch.ab.device):
+    with batch.mixed_precision():
         outputs = decoder(batch.features, blend, batch.seen, told)
         usual_style = decoder.style_of(batch.features.summary)
 
-    # The middle of a half-cell, since its mean would teach blends that no object has.
+    # The middle of a place, since its mean would teach blends that no object has.
     middle = F.avg_pool2d(batch.ab[..., 1:, 1:], 2, 4)
     targets, shares = bins.share_out(middle.permute(0, 2, 3, 1))
-    log_odds = outputs.logits.log_softmax(3)
-    entropy = -(log_odds.gather(3, targets) * shares).sum(3)
-    mean = (log_odds.exp() @ bins.CENTRES.to(middle.device)).permute(0, 3, 1, 2)
+    log_probabilities = outputs.logits.log_softmax(3)
+    entropy = -(log_probabilities.gather(3, targets) * shares).sum(3)
+    mean = (log_probabilities.exp() @ bins.CENTRES.to(middle.device)).permute(0, 3, 1, 2)
 
     return {
-        "entropy": (entropy * _rarity(middle, rare_weight)).mean(),
+        "entropy": (entropy * rarity(middle, rare_weight)).mean(),
         "mean": 0.06 * _robust((mean - middle).flatten(2).mT),
         "style": 0.1 * F.mse_loss(usual_style, style),
         **_pixel_losses(outputs, mean.detach(), middle, batch),
@@ -76,7 +43,7 @@ def color_odds(
 def _pixel_losses(
     outputs: Outputs, mean: Tensor, middle: Tensor, batch: Batch
 ) -> dict[str, Tensor]:
-    """Trains the upsampler and the hint embedding, on one pixel in each half-cell of half the photos."""
+    """Trains the upsampler and the hint embedding, on one pixel in each place of half the photos."""
     some = slice(0, None, 2)
     row, column = torch.randint(4, (2,)).tolist()
     upsampler = Upsampler.sample(outputs.edges[some], batch.seen[some], row, column)
@@ -108,9 +75,3 @@ def style_of(batch: Batch) -> Tensor:
 def _robust(error: Tensor) -> Tensor:
     """Squared for errors up to about 12 units, and linear beyond."""
     return (error.square().sum(2) + 144).sqrt().mean() - 12
-
-
-def _rarity(ab: Tensor, strength: float) -> Tensor:
-    """Pixel weights (B, H, W) with a mean of one. A colour's rarity grows with its chroma."""
-    weights = (1 + ab.square().sum(1).sqrt() / 16) ** strength
-    return weights / weights.mean()

@@ -1,0 +1,42 @@
+"""The family's configuration."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from ...settings import CATEGORIES
+from ..config import ModelConfig, are_modest
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How the decoder's distribution becomes one colour; see `decoding.py`."""
+
+    variety: float  # added to the photo's usual style
+    cast: float  # likewise
+    coherence: float  # the share of the whole object's distribution in each place's
+    boldness: float  # favours vivid colours
+    restraint: float  # disfavours reds and purples
+
+
+@dataclass(frozen=True, kw_only=True)
+class DinoConfig(ModelConfig):
+    decoding: dict[str, Decoding]  # for each category
+
+    def rules(self) -> dict[str, bool]:
+        sound = (are_modest(each) and 0 <= each.coherence <= 1 for each in self.decoding.values())
+        return super().rules() | {"decoding": set(self.decoding) == set(CATEGORIES) and all(sound)}
+
+    @classmethod
+    def parse(cls, values: dict[str, Any]) -> dict[str, Any]:
+        decoding = {name: Decoding(**each) for name, each in dict(values["decoding"]).items()}
+        return super().parse(values) | {"decoding": decoding}
+
+    def decoding_for(self, scene: str, probabilities: Sequence[float]) -> Decoding:
+        """A category's own decoding, or else a mix by the photo's probabilities."""
+        if scene in self.decoding:
+            return self.decoding[scene]
+        table = np.array([astuple(self.decoding[category]) for category in CATEGORIES])
+        return Decoding(*(np.array(probabilities) @ table).tolist())

@@ -1,0 +1,71 @@
+"""The encoder's matrix products, which are nearly all of its time.
+
+Two use oneDNN through torch's private operators. Without those, the public ones give the result.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+# A layer, its input (B, N, C), and whether a GELU follows.
+Linear = Callable[[nn.Linear, Tensor, bool], Tensor]
+
+_AVX = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_FUSED = _AVX and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+_INT8 = _AVX and hasattr(torch.ops.onednn, "qlinear_pointwise")
+# Without VNNI, x86 adds pairs of products in 16 bits, which weights of 7 bits cannot overflow.
+_WEIGHT_LEVELS = 63
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    if query.dtype != torch.bfloat16 or query.device.type != "cpu":
+        return F.scaled_dot_product_attention(query, key, value, mask)
+    # The fused CPU kernel multiplies in float32 on many processors, at half this speed.
+    heads = (part.flatten(0, 1) for part in (query, key.mT, value))
+    mixed = [
+        torch.addmm(mask[0, 0], q, k, alpha=q.shape[1] ** -0.5).softmax(1) @ v
+        for q, k, v in zip(*heads, strict=True)
+    ]
+    return torch.stack(mixed).unflatten(0, query.shape[:2])
+
+
+def linear(layer: nn.Linear, tokens: Tensor, gelu: bool) -> Tensor:
+    if tokens.device.type == "cpu" and _FUSED:
+        # The fused kernel that torch.compile would pick, without the minutes of compiling.
+        # On AMD processors with AVX-512 it is also twice as fast as the MKL product behind nn.Linear.
+        activation: tuple[str, list[float], str] = (
+            ("gelu", [], "none") if gelu else ("none", [], "")
+        )
+        return torch.ops.mkldnn._linear_pointwise(tokens, layer.weight, layer.bias, *activation)
+    return F.gelu(layer(tokens)) if gelu else layer(tokens)
+
+
+def int8_linear(like: Tensor) -> Linear:
+    """For float32 on a CPU, products in 8 bits, with a scale for each token and each output.
+
+    They make the encoder 1.7 times as fast on AVX2, and move its features less than faint grain does.
+    """
+    if not (_INT8 and like.device.type == "cpu" and like.dtype == torch.float32):
+        return linear
+
+    @cache
+    def packed(layer: nn.Linear) -> tuple[Tensor, Tensor, Tensor]:
+        step = layer.weight.abs().amax(1).clamp(min=1e-9) / _WEIGHT_LEVELS
+        levels = (layer.weight / step[:, None]).round().to(torch.int8)
+        zeros = torch.zeros(len(step), dtype=torch.long)
+        return torch.ops.onednn.qlinear_prepack(levels, None), step, zeros
+
+    def product(layer: nn.Linear, tokens: Tensor, gelu: bool) -> Tensor:
+        rows = tokens.flatten(0, 1)
+        step = torch.maximum(-rows.amin(1, True), rows.amax(1, True)).clamp_(min=1e-9) / 127
+        levels = torch.addcdiv(torch.tensor(128.5), rows, step).to(torch.uint8)
+        result = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, 128, *packed(layer), None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        result = torch.addcmul(layer.bias, result, step, out=result).view(*tokens.shape[:2], -1)
+        return F.gelu(result) if gelu else result
+
+    return product
