@@ -9,6 +9,7 @@ from typing import Any
 from torch import Tensor
 
 from .errors import InputError
+from .film.color_shots import mark_color_shots
 from .film.shots import by_nearest_key
 from .film.stabilize import find_anchors, stabilize_stream
 from .guidance.reference import Reference, encode_reference
@@ -91,7 +92,7 @@ class Pipeline:
         progress: Progress = no_progress,
     ) -> Any:
         """A batch in colour, as the kind of thing that it came in."""
-        frames = self._frames(lambda: photos, painted, film)
+        frames = self._frames(lambda: photos, painted, film, moving=film)
         return merge_batch(
             photos, frames, self.settings.strength, mask, self.settings.layer, progress
         )
@@ -103,15 +104,19 @@ class Pipeline:
         mask: Picture | None,
         film: bool,
     ) -> Iterator[tuple[Frame, Tensor]]:
-        """Each frame, whose `photo` is the very one given, with its result (H, W, 3 or 4)."""
+        """Each frame of a video, whose `photo` is the very one given, with its result (H, W, 3 or 4)."""
         masks = repeat(as_masks(mask, "mask", 1, None)[0])
-        frames = self._frames(photos, painted, film)
+        frames = self._frames(photos, painted, film, moving=True)
         return merge_stream(frames, self.settings.strength, masks, self.settings.layer)
 
     def _frames(
-        self, photos: Callable[[], Iterable[Photo]], painted: Painted, film: bool
+        self, photos: Callable[[], Iterable[Photo]], painted: Painted, film: bool, moving: bool
     ) -> Iterator[Frame]:
-        frames = self._colored(frames_of(photos(), self.colorizer, film), painted)
+        """`moving` photos are a film's frames, even if without `film` they are not stabilised."""
+        frames = frames_of(photos(), self.colorizer, film)
+        if moving and not self.settings.recolor:
+            frames = mark_color_shots(frames)
+        frames = self._colored(frames, painted)
         if not film:
             return frames
         # A film with hints is read twice, so that they carry backwards too.

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .errors import InputError
 from .imaging import kernel
-from .imaging.filters import Size, size_of
+from .imaging.filters import Box, Size, crop, size_of
 from .imaging.pictures import Photo
 from .imaging.upsampling import Upsampler
 from .settings import RebalanceSettings
@@ -52,6 +52,7 @@ class Frame:
     lightness: Tensor  # L* (1, 1, h, w)
     shot: int | None = None  # counted from 0; None unless the batch is a film
     is_key: bool = True
+    in_color: bool = False  # its shot has real colour, which MergeLAB leaves as it is
     memo: Memo = field(default_factory=Memo)
 
     @property
@@ -116,6 +117,18 @@ class Patch:
     reach: Tensor  # (1, 1, h, w): how far those hints decide it, 0..1
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Inset:
+    """Colour too fine for the working size, such as a face's teeth and eyes. MergeLAB adds it."""
+
+    box: Box
+    detail: Tensor  # (1, 2, h, w) at the close-up's own size; it falls to 0 at inner edges
+
+    def scaled(self, gain: Tensor) -> "Inset":
+        """`gain` (1, 1, H, W) lies over the whole photo."""
+        return replace(self, detail=self.detail * crop(gain, self.box, size_of(self.detail)))
+
+
 def with_patch(
     ab: Tensor, unpatched: Tensor, patch: Tensor, reach: Tensor, inside: Tensor
 ) -> Tensor:
@@ -127,6 +140,7 @@ def with_patch(
 class ColorFrame(Frame):
     ab: Tensor  # (1, 2, h, w), the size of `lightness`
     latents: Latents | None = None
+    insets: tuple[Inset, ...] = ()
     hints: Hints | None = None
     patches: tuple[Patch, ...] = ()
     # (1, 1, h, w): how far the user's hints decide `ab`, 0..1. Stabilize carries those places on.
@@ -152,7 +166,12 @@ class ColorFrame(Frame):
     def recolored(self, change: Callable[[Tensor], Tensor]) -> "ColorFrame":
         """Apply `change` to a*b*. Earlier hints become part of the picture."""
         patches = tuple(replace(patch, ab=change(patch.ab)) for patch in self.patches)
-        return replace(self, ab=change(self.ab), patches=patches, hints=None)
+        ab, insets = change(self.ab), self.insets
+        if insets:
+            # Fine detail is a small step from `ab`, so it scales as any small step does.
+            gain = (change(self.ab + 1) - ab).mean(1, keepdim=True)
+            insets = tuple(inset.scaled(gain) for inset in insets)
+        return replace(self, ab=ab, insets=insets, patches=patches, hints=None)
 
 
 def map_colors(

@@ -98,6 +98,7 @@ class Settings:
     scene: str = "auto"
     detail: str = "auto"
     seed: int = 0
+    recolor: bool = False  # a film's shots that are already in colour
     rebalance: bool = True
     # None is the model's own.
     bands: int | None = None

@@ -37,7 +37,8 @@ def vary(frame: ColorFrame, seed: int) -> ColorFrame:
     cells = F.normalize(resize(latents.features.float(), grid)[0].flatten(1).T, dim=1)
     generator = torch.Generator().manual_seed(int(seed))
     directions = torch.randn(cells.shape[1], len(CENTRES), generator=generator)
-    ab, left = frame.ab, resize(free.view(1, 1, *grid), size)
+    left = resize(free.view(1, 1, *grid), size)
+    kept, added = torch.ones_like(left), torch.zeros_like(frame.ab)
     for _ in range(_MOST_OBJECTS):
         # The largest object that is mostly uncertain and not yet coloured.
         worth, best = ((free * (2 * uncertain - 1)) @ members).max(0)
@@ -47,9 +48,12 @@ def vary(frame: ColorFrame, seed: int) -> ColorFrame:
         noise = inside @ cells @ directions
         scores = (inside @ probabilities).log() + _RANDOMNESS * noise / noise.std()
         share = _membership(points, centres[best][None]).view(1, 1, *size) * left
-        ab = ab.lerp(((3 * scores).softmax(0) @ CENTRES).view(1, 2, 1, 1), share)
+        kept, added = (
+            kept * (1 - share),
+            added.lerp(((3 * scores).softmax(0) @ CENTRES).view(1, 2, 1, 1), share),
+        )
         free, left = free - inside, left - share
-    return frame.recolored(lambda _: ab)
+    return frame.recolored(lambda ab: ab * kept + added)
 
 
 def _pooled(points: Tensor, size: tuple[int, int], grid: tuple[int, int]) -> Tensor:

@@ -1,5 +1,7 @@
 """Resizing and small filters on (1, C, H, W) float tensors."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 import torch
@@ -7,6 +9,24 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Size = tuple[int, int]  # height, width
+
+
+class Box(NamedTuple):
+    """A part of a picture, in fractions of its height and width."""
+
+    top: float
+    left: float
+    bottom: float
+    right: float
+
+    def pixels(self, size: Size) -> tuple[slice, slice]:
+        """Its rows and columns in a picture of `size`; never none."""
+        spans = (self.top, self.bottom, size[0]), (self.left, self.right, size[1])
+        rows, columns = (
+            slice(start := min(round(low * side), side - 1), max(round(high * side), start + 1))
+            for low, high, side in spans
+        )
+        return rows, columns
 
 
 def size_of(image: Tensor) -> Size:
@@ -18,6 +38,16 @@ def resize(image: Tensor, size: Size) -> Tensor:
         return image
     shrinks = image.shape[-2] > size[0] or image.shape[-1] > size[1]
     return F.interpolate(image, size, mode="bilinear", antialias=shrinks)
+
+
+def crop(image: Tensor, box: Box, size: Size) -> Tensor:
+    """What lies in `box`, enlarged bilinearly to `size`, exact to a fraction of a pixel."""
+    y, x = (
+        (low + (high - low) * (torch.arange(side) + 0.5) / side) * 2 - 1
+        for low, high, side in ((box.top, box.bottom, size[0]), (box.left, box.right, size[1]))
+    )
+    grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), 2)[None]
+    return F.grid_sample(image, grid, padding_mode="border", align_corners=False)
 
 
 def shrink(pixels: Tensor, factor: int) -> Tensor:

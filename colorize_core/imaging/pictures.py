@@ -13,7 +13,7 @@ from torch import Tensor
 from ..errors import InputError
 from ..settings import MAX_PIXELS
 from . import lab
-from .filters import Size, resize, shrink
+from .filters import Box, Size, resize, shrink
 
 Picture = np.ndarray | Tensor | Image.Image
 AnyPicture = TypeVar("AnyPicture", np.ndarray, Tensor, Image.Image)
@@ -68,6 +68,10 @@ class Photo:
         if (factor := self._factor(size)) not in self._overviews:
             self._overviews[factor] = lab.lightness_of(self._shrunk(factor)[:, : self.colors])
         return resize(self._overviews[factor], size)
+
+    def part(self, box: Box) -> "Photo":
+        """A view, not a copy."""
+        return Photo(self.pixels[box.pixels(self.size)])
 
     def drop_overviews(self) -> None:
         self._overviews.clear()

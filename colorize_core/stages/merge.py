@@ -9,14 +9,12 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..imaging import lab
-from ..imaging.filters import blur, resized_rows, size_of, slope
+from ..imaging.filters import resized_rows, size_of
+from ..imaging.guided import fit_lines, follow_lines
 from ..imaging.painting import paint, paint_from_table
 from ..imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks, check_shape
-from ..prediction import ColorFrame, Frame, Prediction, Progress, no_progress, with_patch
+from ..prediction import ColorFrame, Frame, Inset, Prediction, Progress, no_progress, with_patch
 from ..settings import check_ranges
-
-# The edges of the photo that colour follows: within this many working pixels, above this contrast.
-_EDGE_SIGMA, _EDGE_NOISE = 1.0, 0.04
 
 
 def merge_lab(
@@ -94,22 +92,28 @@ def _merge_into(
     photo, device, white = frame.photo, result.device, Photo(result).white
     painter = paint if result.dtype in (torch.uint16, torch.float64) else paint_from_table
     guide = lab.lightness_to_grey(photo.lightness(size_of(frame.ab)))
-    main = _lines(frame.ab * strength, guide).to(device)
+    main = fit_lines(frame.ab * strength, guide).to(device)
     patches = [
-        (patch.within, torch.cat([_lines(patch.ab * strength, guide), patch.reach], 1).to(device))
+        (
+            patch.within,
+            torch.cat([fit_lines(patch.ab * strength, guide), patch.reach], 1).to(device),
+        )
         for patch in frame.patches
     ]
+    insets = [_inset_lines(photo, inset, strength) for inset in frame.insets]
     for top, bottom in photo.strips():
         rows = photo.rows(top, bottom)
         srgb = rows[:, : photo.colors]
         grey = lab.grey_of(srgb)
 
-        ab = unpatched = _follow(resized_rows(main, photo.size, top, bottom), grey)
+        ab = unpatched = follow_lines(resized_rows(main, photo.size, top, bottom), grey)
+        for inset in insets:
+            _add_inset(ab, grey, top, *inset)
         for within, lines in patches:
             if (inside := within.rows_as(photo.size, top, bottom)[:, :1].to(device)).any():
                 here = resized_rows(lines, photo.size, top, bottom)
-                ab = with_patch(ab, unpatched, _follow(here, grey), here[:, 4:], inside)
-        rgb = painter(grey, ab)
+                ab = with_patch(ab, unpatched, follow_lines(here, grey), here[:, 4:], inside)
+        rgb = srgb.expand(-1, 3, -1, -1).clone() if frame.in_color else painter(grey, ab)
         if mask is not None:
             # Mixed as light, which keeps the lightness.
             share = mask.rows_as(photo.size, top, bottom)[:, :1].to(device)
@@ -122,11 +126,19 @@ def _merge_into(
         result[top:bottom] = rgb[0].permute(1, 2, 0)
 
 
-def _lines(ab: Tensor, guide: Tensor) -> Tensor:
-    """Slopes and offsets (1, 4, h, w) of a*b* as a function of grey, exact at the working size."""
-    slopes = blur(slope(ab, guide, _EDGE_SIGMA, _EDGE_NOISE), _EDGE_SIGMA * 0.7)
-    return torch.cat([slopes, ab - slopes * guide], 1)
+def _inset_lines(photo: Photo, inset: Inset, strength: float) -> tuple[slice, slice, Tensor]:
+    guide = lab.lightness_to_grey(photo.part(inset.box).lightness(size_of(inset.detail)))
+    lines = fit_lines(inset.detail * strength, guide)
+    return *inset.box.pixels(photo.size), lines.to(photo.pixels.device)
 
 
-def _follow(lines: Tensor, grey: Tensor) -> Tensor:
-    return torch.addcmul(lines[:, 2:4], lines[:, :2], grey)
+def _add_inset(
+    ab: Tensor, grey: Tensor, top: int, rows: slice, columns: slice, lines: Tensor
+) -> None:
+    """`ab` and `grey` are the strip that starts at row `top`."""
+    first, end = max(top, rows.start), min(top + ab.shape[2], rows.stop)
+    if first < end:
+        size = rows.stop - rows.start, columns.stop - columns.start
+        here = resized_rows(lines, size, first - rows.start, end - rows.start)
+        place = ..., slice(first - top, end - top), columns
+        ab[place] += follow_lines(here, grey[place])

@@ -58,7 +58,7 @@ def predict_stream(
 def _encoded(photos: Pictures, scene: Scene, colorizer: Colorizer) -> Iterator[Frame]:
     """The scene's frames. If it is of another picture or model, only its categories and shots hold."""
     for frame, known in zip(frames_of(photos, colorizer, False), scene.frames, strict=True):
-        frame = replace(frame, shot=known.shot, is_key=known.is_key)
+        frame = replace(frame, shot=known.shot, is_key=known.is_key, in_color=known.in_color)
         if not isinstance(known, EncodedFrame):
             yield frame
         elif scene.model() is colorizer and torch.equal(frame.lightness, known.lightness):

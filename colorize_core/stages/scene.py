@@ -7,6 +7,7 @@ from itertools import groupby
 
 import torch
 
+from ..film.color_shots import mark_color_shots
 from ..film.shots import mark_shots, up_to_keys
 from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
@@ -51,16 +52,18 @@ def scene_category(
     scene: str = "auto",
     *,
     film: bool = False,
+    recolor: bool = False,
     progress: Progress = no_progress,
 ) -> Scene:
     """Sort each photo into indoor, outdoor or human; `scene` overrides that for all of them.
 
     With `film`, the batch is consecutive frames: cuts are found, only key frames are encoded, and
-    each shot gets one label.
+    each shot gets one label. Shots that are already in colour keep it, unless `recolor`.
     """
     check_choice("scene", scene, SCENES)
     photos = Pictures(image)
-    frames = encode_stream(frames_of(photos, colorizer, film), colorizer)
+    frames = frames_of(photos, colorizer, film)
+    frames = encode_stream(mark_color_shots(frames) if film and not recolor else frames, colorizer)
     return Scene(collect(frames, len(photos), progress), scene, weakref.ref(colorizer))
 
 
