@@ -15,4 +15,4 @@ def mark_color_shots(frames: Iterable[Frame]) -> Iterator[Frame]:
     ):
         first = next(shot)
         in_color = is_in_color(first.photo)
-        yield from (replace(frame, in_color=in_color) for frame in chain([first], shot))  # noqa: B031
+        yield from (replace(frame, in_color=in_color) for frame in chain([first], shot))
