@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .pipeline import colorize as colorize
     from .prediction import Prediction as Prediction
     from .stages.adjust import adjust_color as adjust_color
+    from .stages.hints import apply_edits as apply_edits
     from .stages.hints import apply_hints as apply_hints
     from .stages.merge import merge_lab as merge_lab
     from .stages.predict import predict_ab as predict_ab
@@ -37,6 +38,7 @@ _HOMES = {
     "Prediction": "prediction",
     "Scene": "stages.scene",
     "adjust_color": "stages.adjust",
+    "apply_edits": "stages.hints",
     "apply_hints": "stages.hints",
     "colorize": "pipeline",
     "colorize_files": "files.folders",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain, groupby, islice, repeat
 from typing import Any
 
@@ -12,14 +12,16 @@ from .errors import InputError
 from .film.color_shots import mark_color_shots
 from .film.shots import by_nearest_key
 from .film.stabilize import find_anchors, stabilize_stream
+from .guidance.edits import EditsLike, read_edits
 from .guidance.reference import Reference, encode_reference
 from .imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks
 from .models.colorizer import Colorizer
 from .models.loading import load_colorizer
+from .models.objects.loading import segmenter_on
 from .prediction import Frame, Progress, no_progress
 from .settings import ADJUST_NAMES, REBALANCE_NAMES, Settings
 from .stages.adjust import adjust_stream
-from .stages.hints import Painted, check_frame, hint_stream, read_painted
+from .stages.hints import Painted, check_frame, hint_stream, read_painted, with_points
 from .stages.merge import merge_batch, merge_stream
 from .stages.predict import predict_stream
 from .stages.rebalance import rebalance_stream
@@ -36,6 +38,7 @@ def colorize(
     color: str | None = None,
     within: Picture | None = None,
     frame: int | None = None,
+    edits: EditsLike | None = None,
     reference: Picture | None = None,
     mask: Picture | None = None,
     film: bool = False,
@@ -48,12 +51,15 @@ def colorize(
     of uint8, uint16, or floats in 0..1. Alpha is kept. `colorizer` defaults to the default model.
     With `film`, the batch is consecutive frames, and is stabilised. The other keywords are those of
     the stages: `scene_category`, `predict_ab`, `rebalance` (`rebalance=False` skips it),
-    `adjust_color`, `match_reference`, `apply_hints` and `merge_lab`.
+    `adjust_color`, `match_reference`, `apply_hints`, `apply_edits` and `merge_lab`.
     """
     chosen, photos = Settings(**settings), Pictures(image)
     painted: Painted = {}
     if any(part is not None for part in (hints, strokes, color, within)):
         painted = read_painted(hints, strokes, color, within, frame, film, len(photos), photos.size)
+    if edits is not None:
+        unnamed = 0 if film and frame is None else frame
+        painted = with_points(painted, read_edits(edits), unnamed, len(photos))
     return Pipeline.prepare(colorizer, chosen, reference).colorize(
         photos, painted, mask, film, progress
     )
@@ -125,6 +131,7 @@ class Pipeline:
 
     def _colored(self, source: Iterable[Frame], painted: Painted) -> Iterator[Frame]:
         colorizer, settings = self.colorizer, self.settings
+        segmenter = partial(segmenter_on, colorizer.where())
         frames = encode_stream(source, colorizer)
         frames = predict_stream(frames, colorizer, settings.scene, settings.detail, settings.seed)
         if settings.rebalance:
@@ -133,7 +140,7 @@ class Pipeline:
         frames = adjust_stream(frames, **settings.pick(*ADJUST_NAMES))
         if self.reference:
             frames = match_stream(frames, self.reference, settings.reference_strength)
-        return hint_stream(frames, painted) if painted else frames
+        return hint_stream(frames, painted, segmenter) if painted else frames
 
 
 def _round_hints(frames: Iterable[Frame], painted: Painted) -> Iterator[Frame]:

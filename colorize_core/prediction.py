@@ -14,6 +14,7 @@ from torch import Tensor
 from .errors import InputError
 from .imaging import kernel
 from .imaging.filters import Box, Size, crop, size_of
+from .imaging.mattes import Matte
 from .imaging.pictures import Photo
 from .imaging.upsampling import Upsampler
 from .settings import RebalanceSettings
@@ -110,11 +111,14 @@ class Hints:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Patch:
-    """A change that MergeLAB applies only inside a full-size mask."""
+    """A change that MergeLAB applies only inside a matte, at full size."""
 
-    within: Photo
-    ab: Tensor  # (1, 2, h, w): the colour that the whole photo would have with this patch's hints
-    reach: Tensor  # (1, 1, h, w): how far those hints decide it, 0..1
+    within: Matte
+    ab: Tensor  # (1, 2, h, w): the colour that the whole photo would have with this patch
+    reach: Tensor  # (1, 1, h, w): how far the patch decides it, 0..1
+    area: float  # the share of the photo that it decides
+    lift: Tensor | None = None  # (1, 1, h, w): what it adds to L*
+    detail: float = 0.0  # the share of the insets that stays
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,6 +149,7 @@ class ColorFrame(Frame):
     patches: tuple[Patch, ...] = ()
     # (1, 1, h, w): how far the user's hints decide `ab`, 0..1. Stabilize carries those places on.
     reach: Tensor | None = None
+    lift: Tensor | None = None  # (1, 1, h, w): the patches' change of L*, once Stabilize carries it
 
     @classmethod
     def of(cls, frame: Frame, ab: Tensor, latents: Latents | None = None) -> "ColorFrame":

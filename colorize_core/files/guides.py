@@ -39,14 +39,14 @@ class Guides:
     def read(self, kind: str, job: Job) -> np.ndarray | None:
         return self._read(kind, job.name.with_suffix(""))
 
-    def painted(self, job: Job, frame: int, size: Size | None) -> dict[int, Strokes]:
+    def painted(self, job: Job, frame: int, size: Size | None) -> dict[int, list[Strokes]]:
         """The strokes by frame number. Those that are not named by a number lie on `frame`."""
         found = {}
         for number, name in (self._by_frame(self._lead, job, frame) if self._lead else {}).items():
             hints, strokes, within = (
                 self._read(kind, name) for kind in ("hints", "strokes", "within")
             )
-            (found[number],) = read_strokes(hints, strokes, self._color, within, 1, size)
+            found[number] = read_strokes(hints, strokes, self._color, within, 1, size)
         return found
 
     def _by_frame(self, kind: str, job: Job, frame: int) -> dict[int, Path]:

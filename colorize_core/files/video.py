@@ -1,6 +1,6 @@
 """Streams a video through the pipeline, keeping its timing, sound, rotation and pixel shape."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -12,11 +12,11 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ..atomic import replacing
 from ..errors import InputError
-from ..guidance.strokes import Strokes
 from ..imaging.pictures import Photo
 from ..pipeline import Pipeline
 from ..prediction import Progress
 from ..settings import VideoSettings
+from ..stages.hints import Painted
 from .metadata import MARK
 from .sound import Sound
 
@@ -54,7 +54,7 @@ def write_video(
     target: Path,
     pipeline: Pipeline,
     settings: VideoSettings,
-    painted: Mapping[int, Strokes],
+    painted: Painted,
     mask: np.ndarray | None,
     progress: Progress,
 ) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ..guidance.reference import Reference, match_one
+from ..imaging import lab
 from ..imaging.filters import Size, resize, size_of, smoothstep
 from ..imaging.flow import find_flow, levelled, to_array, to_tensor, warp
 from ..prediction import ColorFrame, Frame, with_patch
@@ -66,7 +67,7 @@ def _flattened(color: ColorFrame) -> ColorFrame:
     """With its patches laid on at the working size, which is all that can move with the picture."""
     ab, reach = color.ab, color.reach
     for patch in color.patches:
-        inside = patch.within.reduced(size_of(ab))[:, :1]
+        inside = patch.within.reduced(lab.lightness_to_grey(color.lightness))
         ab = with_patch(ab, color.ab, patch.ab, patch.reach, inside)
         reach = (patch.reach * inside).maximum(torch.zeros(()) if reach is None else reach)
     return replace(color, ab=ab, reach=reach, patches=())

@@ -8,7 +8,9 @@ from torch import Tensor
 from ..imaging import kernel
 from ..imaging.filters import size_of
 from ..imaging.flow import follow
+from ..imaging.mattes import Stencil
 from ..imaging.pictures import Photo
+from ..models.objects.loading import SegmenterSource
 from ..prediction import ColorFrame, Frame, Hints, Patch
 from .spreading import spread
 from .strokes import Strokes
@@ -16,7 +18,9 @@ from .strokes import Strokes
 _MOST_POINTS = 600
 
 
-def hint_one(color: ColorFrame, strokes: Strokes, painted_on: Frame) -> ColorFrame:
+def hint_one(
+    color: ColorFrame, strokes: Strokes, painted_on: Frame, segmenter: SegmenterSource
+) -> ColorFrame:
     """`painted_on` is this frame, or a nearby one of the same shot."""
     size = size_of(color.ab)
     ab, weight = strokes.reduced(size)
@@ -31,7 +35,7 @@ def hint_one(color: ColorFrame, strokes: Strokes, painted_on: Frame) -> ColorFra
     if not weight.any():
         return color
     if within:
-        patch = Patch(within, *_solve(color, Hints(color.ab, ab, weight)))
+        patch = Patch(Stencil(within), *_solve(color, Hints(color.ab, ab, weight)), 1)
         return replace(color, patches=(*color.patches, patch))
 
     hints = Hints(color.ab, ab, weight)

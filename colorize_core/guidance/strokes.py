@@ -1,6 +1,5 @@
 """Reads what the user painted, in any of its forms, down to the working size."""
 
-import re
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +10,7 @@ from ..errors import InputError
 from ..imaging import lab
 from ..imaging.filters import Size
 from ..imaging.pictures import Photo, Picture, Pictures, as_masks, one_each
+from .colors import parse_color
 
 _FAINTEST = 0.03
 
@@ -69,14 +69,6 @@ def read_strokes(
     else:
         if strokes is None and within is None:
             raise InputError("A `color` needs a `strokes` mask that says where it goes.")
-        paints = [Photo(parse_color(str(color)))] * count
+        paints = [Photo(torch.tensor([[parse_color(color)]], dtype=torch.uint8))] * count
         masks = limits if strokes is None else masks
     return [Strokes(*parts) for parts in zip(paints, masks, limits, strict=True)]
-
-
-def parse_color(color: str) -> Tensor:
-    """ "#rgb" or "#rrggbb" as a picture of one pixel."""
-    if not (match := re.fullmatch(r"#?([0-9a-f]{3}|[0-9a-f]{6})", color.strip().lower())):
-        raise InputError(f"The color must be written like #2e6b34, not {color!r}.")
-    digits = match[1] if len(match[1]) == 6 else "".join(digit * 2 for digit in match[1])
-    return torch.tensor([[list(bytes.fromhex(digits))]], dtype=torch.uint8)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from .filters import Size, size_of
+from .masks import Place, value_at
 
 # DIS flow needs a few patches each way.
 _SMALLEST_SIDE = 32
@@ -40,6 +41,14 @@ def follow(image: Tensor, source: Tensor, target: Tensor) -> Tensor:
     """Move `image` (1, C, h, w), which lies on the L* `source`, to where it is in `target`."""
     here, there = (levelled(lightness, size_of(target)) for lightness in (target, source))
     return to_tensor(np.atleast_3d(warp(to_array(image), find_flow(here, there))))
+
+
+def follow_place(place: Place, source: Tensor, target: Tensor) -> Place:
+    """Where a place on the L* `source` is in `target`."""
+    flow = find_flow(*(levelled(lightness, size_of(target)) for lightness in (source, target)))
+    step = value_at(to_tensor(flow)[0], place) / torch.tensor(flow.shape[1::-1])
+    x, y = (torch.tensor(place) + step).clamp(0, 1).tolist()
+    return x, y
 
 
 def to_array(image: Tensor) -> np.ndarray:

@@ -168,9 +168,25 @@ def as_masks(mask: Picture | None, name: str, count: int, size: Size | None) -> 
     if not isinstance(mask, Image.Image) and getattr(mask, "ndim", 0) == 3 and mask.shape[2] > 4:
         mask = mask[..., None]  # BHW
     masks = Pictures(mask, name)
+    if masks.pixels.shape[3] in (2, 4):
+        masks.pixels = _on_black(masks.pixels, name)
     if size:
         check_shape(masks.size, size, f"The {name}", "the photo")
     return list(one_each(masks, name, count))
+
+
+def _on_black(pixels: Tensor, name: str) -> Tensor:
+    """A mask (B, H, W, 2 or 4) with alpha as (B, H, W, 1): what is transparent is off."""
+    flat, any_on = torch.empty_like(pixels[..., :1]), False
+    for out, photo in zip(flat, map(Photo, pixels), strict=True):
+        for top, bottom in photo.strips():
+            rows = photo.rows(top, bottom)[0]
+            on = rows[:-1].amax(0) * rows[-1] * photo.white
+            out[top:bottom, :, 0] = on if photo.white == 1 else on.round_()
+            any_on |= bool(on.any())
+    if not any_on:
+        raise InputError(f"The {name} is only black and transparent. Paint white where it applies.")
+    return flat
 
 
 def one_each(pictures: Pictures, name: str, count: int) -> list[Photo]:

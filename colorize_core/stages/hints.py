@@ -1,17 +1,24 @@
-"""ApplyHints: gives objects the colours painted on them."""
+"""ApplyHints and the editor: give objects the colours of the dabs and points on them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 from ..errors import InputError
 from ..film.shots import by_nearest_key
+from ..guidance.edits import Edits, EditsLike, Point, Spot, read_edits
 from ..guidance.hints import hint_one
+from ..guidance.points import color_point
+from ..guidance.selection import selector_for
 from ..guidance.strokes import Strokes, read_strokes
 from ..imaging.filters import Size
+from ..imaging.flow import follow_place
 from ..imaging.pictures import Picture
+from ..models.objects.loading import SegmenterSource, default_segmenter
 from ..prediction import ColorFrame, Frame, Prediction, Progress, no_progress
 
-# What was painted, by the number of its frame.
-Painted = Mapping[int, Strokes]
+# What the user put on each frame, by its number, in the order in which it is applied.
+Painted = Mapping[int, Sequence[Strokes | Point]]
 
 
 def apply_hints(
@@ -22,6 +29,7 @@ def apply_hints(
     color: str | None = None,
     within: Picture | None = None,
     frame: int | None = None,
+    segmenter: SegmenterSource = default_segmenter,
     progress: Progress = no_progress,
 ) -> Prediction:
     """Give objects the colours painted on them. Calls can be chained.
@@ -33,7 +41,24 @@ def apply_hints(
     first = prediction.frames[0]
     film = first.shot is not None
     painted = read_painted(hints, strokes, color, within, frame, film, len(prediction), first.size)
-    return prediction.with_frames(hint_stream(prediction.frames, painted), progress)
+    return prediction.with_frames(hint_stream(prediction.frames, painted, segmenter), progress)
+
+
+def apply_edits(
+    prediction: Prediction,
+    edits: EditsLike,
+    *,
+    segmenter: SegmenterSource = default_segmenter,
+    progress: Progress = no_progress,
+) -> Prediction:
+    """Colour the thing under each point, and nothing else.
+
+    `edits` is a dictionary, JSON text or the path of a JSON file, at its least
+    `{"points": [{"x": 0.3, "y": 0.8, "color": "#2e6b34"}]}`, in fractions of the upright picture.
+    """
+    film = prediction.frames[0].shot is not None
+    painted = with_points({}, read_edits(edits), 0 if film else None, len(prediction))
+    return prediction.with_frames(hint_stream(prediction.frames, painted, segmenter), progress)
 
 
 def read_painted(
@@ -49,23 +74,62 @@ def read_painted(
     """The arguments of `apply_hints`, for a batch of `count` photos."""
     numbers = range(count) if frame is None and not film else [check_frame(frame or 0, count)]
     found = read_strokes(hints, strokes, color, within, len(numbers), size)
-    return dict(zip(numbers, found, strict=True))
+    return {number: [each] for number, each in zip(numbers, found, strict=True)}
+
+
+def with_points(painted: Painted, edits: Edits, frame: int | None, count: int | None) -> Painted:
+    """`painted`, then the points. Those that name no frame lie on `frame`, or if it is None on all.
+
+    `count` is the number of photos; None for a video, whose length is not known before it is read.
+    """
+    joined = {number: list(marks) for number, marks in painted.items()}
+    for point in edits.points:
+        own = frame if point.frame is None else point.frame
+        for number in range(count or 1) if own is None else [own]:
+            joined.setdefault(check_frame(number, count) if count else number, []).append(point)
+    return joined
 
 
 def check_frame(frame: int, count: int) -> int:
     if not 0 <= frame < count:
         raise InputError(
-            f"The hints are for frame {frame}, but the frames run from 0 to {count - 1}."
+            f"There are hints or points for frame {frame}, but the frames run from 0 to {count - 1}."
         )
     return frame
 
 
-def hint_stream(frames: Iterable[Frame], painted: Painted) -> Iterator[Frame]:
-    """Strokes on a frame without colour go to its nearest key frame."""
+def hint_stream(
+    frames: Iterable[Frame], painted: Painted, segmenter: SegmenterSource
+) -> Iterator[Frame]:
+    """What lies on a frame without colour goes to its nearest key frame."""
     for group in by_nearest_key(frames):
-        sources = [frame for frame in group if frame.number in painted]
+        marks = [(mark, source) for source in group for mark in painted.get(source.number, ())]
         for frame in group:
             if isinstance(frame, ColorFrame):
-                for source in sources:
-                    frame = hint_one(frame, painted[source.number], source)
+                for mark, source in marks:
+                    frame = _marked(frame, mark, source, segmenter)
             yield frame
+
+
+def _marked(
+    frame: ColorFrame, mark: Strokes | Point, source: Frame, segmenter: SegmenterSource
+) -> ColorFrame:
+    if frame.in_color:
+        raise InputError(
+            f"Frame {source.number} has hints or points, but its shot is already in colour. "
+            "Turn on `recolor` to colorize such shots anew."
+        )
+    if isinstance(mark, Strokes):
+        return hint_one(frame, mark, source, segmenter)
+    point = mark if source.number == frame.number else _moved(mark, source, frame)
+    return color_point(frame, point, selector_for(frame, "Points", segmenter))
+
+
+def _moved(point: Point, source: Frame, target: Frame) -> Point:
+    follow = partial(follow_place, source=source.lightness, target=target.lightness)
+
+    def moved(*spots: Spot) -> tuple[Spot, ...]:
+        return tuple(Spot(*follow(spot.place), spot.size) for spot in spots)
+
+    (spot,) = moved(point.spot)
+    return replace(point, spot=spot, add=moved(*point.add), subtract=moved(*point.subtract))

@@ -11,9 +11,19 @@ from ..errors import InputError
 from ..imaging import lab
 from ..imaging.filters import resized_rows, size_of
 from ..imaging.guided import fit_lines, follow_lines
+from ..imaging.mattes import Window, overlap
 from ..imaging.painting import paint, paint_from_table
 from ..imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks, check_shape
-from ..prediction import ColorFrame, Frame, Inset, Prediction, Progress, no_progress, with_patch
+from ..prediction import (
+    ColorFrame,
+    Frame,
+    Inset,
+    Patch,
+    Prediction,
+    Progress,
+    no_progress,
+    with_patch,
+)
 from ..settings import check_ranges
 
 
@@ -92,28 +102,28 @@ def _merge_into(
     photo, device, white = frame.photo, result.device, Photo(result).white
     painter = paint if result.dtype in (torch.uint16, torch.float64) else paint_from_table
     guide = lab.lightness_to_grey(photo.lightness(size_of(frame.ab)))
-    main = fit_lines(frame.ab * strength, guide).to(device)
+    main = _lines(frame.ab * strength, frame.lift, guide).to(device)
     patches = [
-        (
-            patch.within,
-            torch.cat([fit_lines(patch.ab * strength, guide), patch.reach], 1).to(device),
-        )
+        (patch, torch.cat([_lines(patch.ab * strength, patch.lift, guide), patch.reach], 1))
         for patch in frame.patches
     ]
+    relit = any(each.lift is not None for each in (frame, *frame.patches))
     insets = [_inset_lines(photo, inset, strength) for inset in frame.insets]
     for top, bottom in photo.strips():
         rows = photo.rows(top, bottom)
         srgb = rows[:, : photo.colors]
         grey = lab.grey_of(srgb)
 
-        ab = unpatched = follow_lines(resized_rows(main, photo.size, top, bottom), grey)
+        plain = _followed(resized_rows(main, photo.size, top, bottom), grey, relit)
+        color = plain.clone() if insets or patches else plain
         for inset in insets:
-            _add_inset(ab, grey, top, *inset)
-        for within, lines in patches:
-            if (inside := within.rows_as(photo.size, top, bottom)[:, :1].to(device)).any():
-                here = resized_rows(lines, photo.size, top, bottom)
-                ab = with_patch(ab, unpatched, follow_lines(here, grey), here[:, 4:], inside)
-        rgb = srgb.expand(-1, 3, -1, -1).clone() if frame.in_color else painter(grey, ab)
+            _add_inset(color[:, :2], grey, top, *inset)
+        if patches:
+            window = Window(photo.size, slice(top, bottom), slice(0, photo.size[1]))
+            _add_patches(color, plain, grey, window, patches)
+        if relit:
+            grey = _lifted(grey, color[:, 2:] * min(strength, 1))
+        rgb = srgb.expand(-1, 3, -1, -1).clone() if frame.in_color else painter(grey, color[:, :2])
         if mask is not None:
             # Mixed as light, which keeps the lightness.
             share = mask.rows_as(photo.size, top, bottom)[:, :1].to(device)
@@ -124,6 +134,40 @@ def _merge_into(
             rgb = torch.cat([rgb, rows[:, photo.colors :]], 1)
         rgb = rgb.clamp_(0, 1) if white == 1 else rgb.mul_(white).round_().clamp_(0, white)
         result[top:bottom] = rgb[0].permute(1, 2, 0)
+
+
+def _lines(ab: Tensor, lift: Tensor | None, guide: Tensor) -> Tensor:
+    return torch.cat([fit_lines(part, guide) for part in (ab, lift) if part is not None], 1)
+
+
+def _followed(lines: Tensor, grey: Tensor, relit: bool) -> Tensor:
+    """a* and b*, and if `relit` what is added to L*."""
+    ab = follow_lines(lines, grey)
+    if not relit:
+        return ab
+    lift = lines[:, 4:5] * grey + lines[:, 5:] if lines.shape[1] > 4 else torch.zeros_like(grey)
+    return torch.cat([ab, lift], 1)
+
+
+def _add_patches(
+    color: Tensor, plain: Tensor, grey: Tensor, strip: Window, patches: list[tuple[Patch, Tensor]]
+) -> None:
+    """`color` is `plain` with the insets. Each patch comes with its lines and its reach."""
+    fine = color - plain
+    for patch, lines in patches:
+        if not (found := overlap(strip, patch.within.box)):
+            continue
+        window, at = found
+        if (inside := patch.within.cover(window, grey[at])).any():
+            here = window.sample(lines).to(grey.device)
+            own, reach = _followed(here[:, :-1], grey[at], color.shape[1] > 2), here[:, -1:]
+            own = own.addcmul_(fine[at], reach, value=patch.detail)
+            color[at] = with_patch(color[at], plain[at], own, reach, inside)
+
+
+def _lifted(grey: Tensor, lift: Tensor) -> Tensor:
+    lifted = lab.lightness_to_grey((lab.lightness_of(grey) + lift).clamp_(0, 100))
+    return torch.where(lift == 0, grey, lifted)
 
 
 def _inset_lines(photo: Photo, inset: Inset, strength: float) -> tuple[slice, slice, Tensor]:

@@ -1,0 +1,1 @@
+"""The object model, SAM 2.1 tiny: it outlines the thing under a point."""
