@@ -34,7 +34,7 @@ def sized(path, megapixels):
 
 def report(name, truths, results):
     figures = summarise([score_photo(*pair) for pair in zip(truths, results, strict=True)])
-    shown = ("photos", "psnr", "de00", "colour", "spread", "match", "cast")
+    shown = ("photos", "psnr", "de00", "colour", "spread", "match", "fine", "palette", "cast")
     print(f"{name:<28}", "  ".join(f"{key} {figures[key]:.4g}" for key in shown), flush=True)
 
 

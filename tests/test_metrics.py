@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import lab
 from PIL import Image
-from skimage import color, data, metrics
+from skimage import color, data, filters, metrics, util
 
 from colorize_core.cli.evaluate import main
 from colorize_core.evaluation.metrics import ciede2000, score_photo, ssim, summarise
@@ -26,17 +26,23 @@ def test_ssim_agrees_with_scikit_image(astronaut):
 
 def test_the_truth_scores_perfectly_and_grey_has_no_color(astronaut, grey):
     perfect = summarise([score_photo(astronaut, astronaut)])
-    assert [perfect[name] for name in ("de00", "cast", "spread", "match", "histogram")] == [
-        0,
-        0,
-        1,
-        1,
-        1,
-    ]
+    assert perfect["de00"] == perfect["cast"] == 0
+    assert {perfect[name] for name in ("spread", "match", "fine", "palette", "histogram")} == {1}
     none = summarise([score_photo(astronaut, np.dstack([grey] * 3))])
     assert none["spread"] == none["colour"] == 0
     expected = metrics.peak_signal_noise_ratio(astronaut, np.dstack([grey] * 3))
     assert none["psnr"] == pytest.approx(expected, abs=0.1)
+
+
+def test_blurred_color_lowers_fine_and_wrong_hues_lower_palette(astronaut):
+    def score(ab):
+        result = util.img_as_ubyte(color.lab2rgb(np.dstack([truth[..., 0], ab])))
+        return summarise([score_photo(astronaut, result)])
+
+    truth = lab(astronaut)
+    blurred = score(filters.gaussian(truth[..., 1:], 12, channel_axis=2))
+    assert blurred["fine"] < 0.7 and blurred["match"] > 0.85
+    assert score(-truth[..., 1:])["palette"] < 0.2 < 0.7 < blurred["palette"]
 
 
 def test_the_command_scores_each_folder_and_writes_a_sheet(tmp_path, astronaut, capsys):

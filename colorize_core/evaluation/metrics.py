@@ -1,7 +1,7 @@
 """Scores colorized photos against their true colours."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
 
 import cv2
 import numpy as np
@@ -21,10 +21,12 @@ class PhotoScore:
     spread: float
     true_spread: float
     match: float
+    fine: float
     shift_a: float
     shift_b: float
     tint: float
     light: float
+    palettes: np.ndarray  # (2, hues, strengths): the result's and the truth's
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:
@@ -50,7 +52,6 @@ def score_photo(truth: np.ndarray, result: np.ndarray) -> PhotoScore:
     want_rgb, got_rgb = to_rgb(want), to_rgb(got)
     want_ab, got_ab = (image[..., 1:].reshape(-1, 2).astype(np.float64) for image in (want, got))
     shift = got_ab.mean(0) - want_ab.mean(0)
-    x, y = got_ab - got_ab.mean(0), want_ab - want_ab.mean(0)
     return PhotoScore(
         psnr=10 * np.log10(255**2 / max(np.square(want_rgb - got_rgb).mean(), 1e-3)),
         ssim=ssim(want_rgb, got_rgb),
@@ -60,17 +61,21 @@ def score_photo(truth: np.ndarray, result: np.ndarray) -> PhotoScore:
         true_color=colorfulness(want_rgb),
         spread=np.hypot(*got_ab.std(0)),
         true_spread=np.hypot(*want_ab.std(0)),
-        match=(x * y).sum() / (np.linalg.norm(x) * np.linalg.norm(y) + 1e-6),
+        match=_correlation(got_ab - got_ab.mean(0), want_ab - want_ab.mean(0)),
+        fine=_correlation(_small_things(got[..., 1:]), _small_things(want[..., 1:])),
         shift_a=shift[0],
         shift_b=shift[1],
         tint=np.hypot(*shift),
         light=np.abs(made[..., 0] - want[..., 0]).mean(),
+        palettes=np.stack([palette(got_ab), palette(want_ab)]),
     )
 
 
 def summarise(scores: Sequence[PhotoScore]) -> dict[str, float]:
     """A set's figures; docs/evaluation.md defines them."""
-    mean = PhotoScore(*np.mean([astuple(score) for score in scores], 0).tolist())
+    mean = PhotoScore(
+        *(np.mean([getattr(s, f.name) for s in scores], 0) for f in fields(PhotoScore))
+    )
     figures = {
         "psnr": mean.psnr,
         "ssim": mean.ssim,
@@ -79,11 +84,32 @@ def summarise(scores: Sequence[PhotoScore]) -> dict[str, float]:
         "colour": mean.color / max(mean.true_color, 1e-6),
         "spread": mean.spread / max(mean.true_spread, 1e-6),
         "match": mean.match,
+        "fine": mean.fine,
+        "palette": mean.palettes.min(0).sum() / max(mean.palettes.sum((1, 2)).max(), 1e-6),
         "cast": float(np.hypot(mean.shift_a, mean.shift_b)),
         "tint": mean.tint,
         "light": mean.light,
     }
-    return {"photos": len(scores)} | {name: round(value, 3) for name, value in figures.items()}
+    return {"photos": len(scores)} | {
+        name: round(float(value), 3) for name, value in figures.items()
+    }
+
+
+def palette(ab: np.ndarray) -> np.ndarray:
+    """The mean chroma of colours (N, 2), shared out over 12 hues and 4 strengths."""
+    chroma, hue = np.linalg.norm(ab, axis=1), np.arctan2(ab[:, 1], ab[:, 0])
+    edges = np.radians(np.arange(-180, 181, 30)), (4, 12, 24, 40, 200)
+    return np.histogram2d(hue, chroma, edges, weights=chroma / len(ab))[0]
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.sum(first * second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-6))
+
+
+def _small_things(ab: np.ndarray) -> np.ndarray:
+    """What a blur over 2% of the side takes away."""
+    ab, sigma = np.ascontiguousarray(ab), 0.02 * (ab.shape[0] * ab.shape[1]) ** 0.5
+    return ab - cv2.GaussianBlur(ab, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
 def histograms(rgb: np.ndarray) -> np.ndarray:

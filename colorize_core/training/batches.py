@@ -20,8 +20,8 @@ Loaded = dict[str, Tensor]
 
 
 class Batches:
-    def __init__(self, cache: FeatureCache, device: torch.device, workers: int) -> None:
-        self.cache, self.device, self.workers = cache, device, workers
+    def __init__(self, cache: FeatureCache, device: torch.device) -> None:
+        self.cache, self.device = cache, device
         index = cache.index()
         self.grids, self.summaries = index["grid"].astype(int), index["summary"]
         self.usable = self.grids[:, 0] > 0
@@ -43,11 +43,11 @@ class Batches:
             batches += [groups[i] for i in rng.permutation(len(groups))]
         return batches
 
-    def load(self, plan: Sequence[np.ndarray], first_step: int = 0) -> Iterator[Loaded]:
+    def load(self, plan: Sequence[np.ndarray], first_step: int = 0, workers: int = 0) -> Iterator[Loaded]:
         """Read each batch of a plan from the disk; `finish` takes it from there."""
         read = partial(_read_features if self.cache.whole else _read_photos, self.cache)
         jobs = list(enumerate(plan, first_step))
-        return in_workers(read, jobs, self.workers, pin=self.device.type == "cuda")
+        return in_workers(read, jobs, workers, pin=self.device.type == "cuda")
 
     def finish(self, loaded: Loaded, encoder: Encoder) -> Batch:
         """Move a batch to the device. `encoder` runs on it unless its features were cached."""

@@ -82,6 +82,7 @@ class FeatureCache:
         own = [number for number in missing if number % group.size == group.rank]
         clear_partials(path for number in own for path in self._files(number))
         paths = [photo.path for number in own for photo in self._shard(number)]
+        workers = min(workers, len(paths) // _SHARD)  # each takes seconds to start
         made = in_workers(
             partial(make_example, input_size=self.input_size), paths, workers, pin=False
         )

@@ -1,6 +1,7 @@
 """Trains a model's heads: the whole decoder through the general one, then each category's own."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ class HeadTrainer:
     options: TrainingOptions
     folder: Path
     group: ProcessGroup
+    workers: int
 
     @torch.no_grad()
     def standardise(self, training: np.ndarray) -> None:
@@ -69,7 +71,7 @@ class HeadTrainer:
             head,
             trained,
             plan,
-            self.batches.load,
+            partial(self.batches.load, workers=self.workers),
             lambda b: self._loss(head, b),
             optimiser,
             validate,

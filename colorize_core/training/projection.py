@@ -50,10 +50,10 @@ def solve(
     Principal components alone drop faint directions that decide colour, so those of a reduced-rank
     regression come first.
     """
-    moments, channels = torch.zeros((), dtype=torch.float64), 0
+    moments, channels = torch.zeros(()), 0
     for cells, colors in samples:
         rows, channels = torch.cat([cells, colors, torch.ones(len(cells), 1)], 1), cells.shape[1]
-        moments = moments + rows.T @ rows
+        moments = moments + (rows.T @ rows).double()
     moments = moments / moments[-1, -1]
     means = moments[-1, :-1]
     covariance = moments[:-1, :-1] - means.outer(means)

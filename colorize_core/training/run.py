@@ -57,7 +57,7 @@ def train(
         fit_projection(colorizer, photos, work / "features", group)
     cache = FeatureCache(photos, colorizer, work / "features", whole=not options.end_to_end)
     cache.fill(colorizer, group, workers)
-    batches = Batches(cache, group.device, workers)
+    batches = Batches(cache, group.device)
     usable = np.random.default_rng(options.seed).permutation(np.flatnonzero(batches.usable))
     log.info(
         "%d photos; %d grey or unreadable ones skipped", len(usable), len(photos) - len(usable)
@@ -84,7 +84,7 @@ def train(
     (run := work / f"run-{digest.hexdigest()[:12]}").mkdir(exist_ok=True)
     log.info("Checkpoints, metrics, curves and contact sheets: %s", run)
 
-    trainer = HeadTrainer(colorizer, batches, options, run, group)
+    trainer = HeadTrainer(colorizer, batches, options, run, group, workers)
     if not start:
         trainer.standardise(training)
     if not options.end_to_end:

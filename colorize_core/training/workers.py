@@ -11,4 +11,15 @@ def in_workers(
 ) -> Iterator[Any]:
     """`make(job)` for each job, in order. With no workers, in this process."""
     dataset: Any = jobs
-    return iter(DataLoader(dataset, None, collate_fn=make, num_workers=workers, pin_memory=pin))
+    # Spawned, since a forked process would wait for ever on libvips's threads.
+    start = "spawn" if workers else None
+    return iter(
+        DataLoader(
+            dataset,
+            None,
+            collate_fn=make,
+            num_workers=workers,
+            pin_memory=pin,
+            multiprocessing_context=start,
+        )
+    )
