@@ -106,7 +106,8 @@ class Hints:
 
     unhinted: Tensor  # a*b* before any of them
     ab: Tensor  # (1, 2, h, w): the painted colours
-    weight: Tensor  # (1, 1, h, w): above 0 where painted
+    weight: Tensor  # (1, 1, h, w): how far each counts, 0..1; 0 where there is no paint
+    mattes: tuple[Matte, ...] = ()  # those of the patches that they made
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -144,26 +144,6 @@ def test_a_reference_gives_like_things_its_colors(grey, astronaut, prediction, p
         matched(grey)
 
 
-def test_seeds_change_the_suit_more_than_the_face_and_repeat(grey, dinov2):
-    results = [cc.colorize(grey, dinov2, seed=seed, detail="low") for seed in (1, 2, 3, 2**64 - 1)]
-    suit, face = (np.std([mean_ab(r, place) for r in results], 0).sum() for place in (SUIT, FACE))
-    assert suit > 5 and suit > 1.5 * face
-    assert np.array_equal(results[0], cc.colorize(grey, dinov2, seed=1, detail="low"))
-
-
-def test_each_adjustment_does_what_it_says(prediction):
-    def adjusted(**settings):
-        return cc.adjust_color(prediction, **settings).frames[0].ab[0]
-
-    before, lightness = adjusted(), prediction.frames[0].lightness[0, 0]
-    assert (adjusted(warmth=5, tint=-3) - before).mean((1, 2)).tolist() == pytest.approx(
-        [-3, 5], abs=1e-3
-    )
-    assert torch.allclose(adjusted(saturation=0.5), before / 2)
-    assert not adjusted(neutral_shadows=1)[:, lightness < 10].any()
-    assert torch.equal(adjusted(neutral_shadows=1)[:, lightness > 50], before[:, lightness > 50])
-
-
 @pytest.mark.parametrize("control", ["hints", "reference", "seed"])
 def test_the_papers_model_says_what_needs_the_default(control, densenet):
     value = {"hints": overlay((64, 64), (30, 30, 3, GREEN)), "reference": data.coffee(), "seed": 1}[

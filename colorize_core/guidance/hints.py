@@ -1,21 +1,40 @@
-"""Hints: a dab of colour fills the object that it lies on."""
+"""Hints: a dab of another colour fills the object that it lies on, and stays there.
 
+A dab that is only a little off the predicted colour says something of the light, and so spreads.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from ..imaging import kernel
-from ..imaging.filters import size_of
+from ..errors import InputError
+from ..imaging import kernel, lab
+from ..imaging.filters import size_of, smoothstep
 from ..imaging.flow import follow
-from ..imaging.mattes import Stencil
+from ..imaging.masks import depth, pieces
+from ..imaging.mattes import Combined, Matte, Outline, Stencil
 from ..imaging.pictures import Photo
 from ..models.objects.loading import SegmenterSource
 from ..prediction import ColorFrame, Frame, Hints, Patch
-from .spreading import spread
+from .corrections import POINTS, correction, traits
+from .dabs import Dabs
+from .edits import Spot
+from .fills import filled, stacked
+from .selection import Selector, selector_for
 from .strokes import Strokes
 
-_MOST_POINTS = 600
+# A change of up to this many a*b* units is slight.
+_SLIGHT = 11.0
+# From the first change the dab's colour starts to replace the model's on its object, not just shift it.
+_OVERRULE = (15.0, 35.0)
+# With paint in this share of the picture's squares, dabs hem each other in and need no outlines.
+_DENSE = 0.5
+MOST_OBJECTS = 40
+# A stroke this deep, in working pixels, is a painted area: all of it takes its colour.
+_AREA = 8
 
 
 def hint_one(
@@ -27,44 +46,121 @@ def hint_one(
     within = strokes.within
     if painted_on.number != color.number:
         motion = painted_on.lightness, color.lightness
-        ab, weight = follow(torch.cat([ab * weight, weight], 1), *motion).split(2, 1)
-        ab, weight = ab / weight.clamp(min=1e-3), (weight > 0.5 * weight.max()).float()
+        ab, moved = follow(torch.cat([ab * weight, weight], 1), *motion).split(2, 1)
+        ab, weight = ab / moved.clamp(min=1e-3), (moved > 0.5 * moved.max()) * weight.max()
         if within:
-            moved = follow(within.reduced(size)[:, :1], *motion)
-            within = Photo(moved[0].permute(1, 2, 0))
+            within = Photo(follow(within.reduced(size)[:, :1], *motion)[0].permute(1, 2, 0))
     if not weight.any():
         return color
-    if within:
-        patch = Patch(Stencil(within), *_solve(color, Hints(color.ab, ab, weight)), 1)
-        return replace(color, patches=(*color.patches, patch))
-
+    color.latents_for("Hints")
+    selector = partial(selector_for, color, "Hints", segmenter)
     hints = Hints(color.ab, ab, weight)
+    if within is None:
+        return _with_earlier(color, hints, selector)
+
+    stencil = Stencil(within)
+    if strokes.fills_within:
+        patches = [filled(color, stencil, (ab * weight).sum((2, 3), True) / weight.sum())]
+    else:
+        ab, reach, patches = _solve(color, hints, selector)
+        patches = [replace(p, within=Combined((p.within,), limit=stencil)) for p in patches]
+        patches = [Patch(stencil, ab, reach, 1, detail=1), *patches]
+    return replace(color, patches=(*color.patches, *patches))
+
+
+def _with_earlier(color: ColorFrame, hints: Hints, selector: Callable[[], Selector]) -> ColorFrame:
+    """Solves them together with the earlier strokes, whose patches are made anew."""
+    kept = color.patches
     if earlier := color.hints:
-        hints = Hints(earlier.unhinted, earlier.ab.lerp(ab, weight), earlier.weight.maximum(weight))
-    ab, reach = _solve(color, hints)
+        ab = hints.ab.where(hints.weight > 0, earlier.ab)
+        hints = Hints(earlier.unhinted, ab, earlier.weight.maximum(hints.weight))
+        kept = tuple(patch for patch in kept if patch.within not in earlier.mattes)
+    ab, reach, patches = _solve(color, hints, selector)
     # Away from their own hints, patches follow the picture beneath them.
-    patches = tuple(replace(p, ab=p.ab + (1 - p.reach) * (ab - color.ab)) for p in color.patches)
-    reach = reach if color.reach is None else reach.maximum(color.reach)
-    return replace(color, ab=ab, hints=hints, reach=reach, patches=patches)
+    kept = tuple(replace(p, ab=p.ab + (1 - p.reach) * (ab - color.ab)) for p in kept)
+    for patch in patches:
+        kept = stacked(kept, patch)
+    return replace(
+        color,
+        ab=ab,
+        hints=replace(hints, mattes=tuple(patch.within for patch in patches)),
+        reach=reach if color.reach is None else reach.maximum(color.reach),
+        patches=kept,
+    )
 
 
-def _solve(color: ColorFrame, hints: Hints) -> tuple[Tensor, Tensor]:
-    points = color.latents_for("Hints").points()
-    pixels = hints.weight.flatten().nonzero()[:, 0]
-    table = torch.cat([points, hints.unhinted[0].flatten(1).T, hints.ab[0].flatten(1).T], 1)[pixels]
-    group = _group(pixels, hints.ab.shape[3], table[:, -2:])
-    sums = torch.zeros(int(group.max()) + 1, table.shape[1]).index_add_(0, group, table)
-    known, predicted, wanted = (sums / group.bincount()[:, None]).split([points.shape[1], 2, 2], 1)
-    return spread(hints.unhinted, points, known, predicted, wanted, kernel.NOISE)
+def _solve(
+    color: ColorFrame, hints: Hints, selector: Callable[[], Selector]
+) -> tuple[Tensor, Tensor, list[Patch]]:
+    """The new a*b*, how far the dabs decide it, and a patch for each object that they recolour."""
+    table = traits(color.latents_for("Hints"), hints.unhinted)
+    dabs = Dabs.of(hints, table)
+    free = torch.ones(len(dabs.stroke), dtype=torch.bool)
+    objects: list[tuple[Matte, Dabs]] = []
+    if dabs.coverage < _DENSE:
+        free = dabs.change.norm(dim=1) <= _SLIGHT
+        objects = [(matte, dabs[own]) for matte, own in _objects(color, hints, dabs, selector)]
+    ab, reach = hints.unhinted, torch.zeros_like(hints.weight)
+    if free.any():
+        ab, reach = _spread(ab, table, dabs[free])
+    color = replace(color, ab=ab)
+    return ab, reach, [_patch(color, hints.unhinted, table, *each) for each in objects]
 
 
-def _group(pixels: Tensor, width: int, ab: Tensor) -> Tensor:
-    """Number the painted pixels by block and rough colour, in blocks large enough to be few."""
-    side = 4
-    while True:
-        block = pixels // width // side * width + pixels % width // side
-        shade = (ab / (4 * side)).round().long() + 8
-        found, group = ((block * 17 + shade[:, 0]) * 17 + shade[:, 1]).unique(return_inverse=True)
-        if len(found) <= _MOST_POINTS:
-            return group
-        side += side // 2
+def _spread(ab: Tensor, table: Tensor, dabs: Dabs) -> tuple[Tensor, Tensor]:
+    values = torch.cat([dabs.change, torch.ones_like(dabs.change[:, :1])], 1)
+    change, reach = _as_image(correction(table, dabs.traits, values), ab).split(2, 1)
+    return ab + change, reach.clamp(0, 1).square()
+
+
+def _objects(
+    color: ColorFrame, hints: Hints, dabs: Dabs, selector: Callable[[], Selector]
+) -> Iterator[tuple[Matte, Tensor]]:
+    """The object under each dab that is not slight, with the dabs that lie on it."""
+    painted = hints.weight[0, 0] > 0
+    strokes, depths = pieces(painted), depth(painted)
+    grey = lab.lightness_to_grey(color.lightness)
+    # From the middle of each stroke outwards, since its rim may stray.
+    urgency = depths.flatten()[dabs.pixels] * (dabs.change.norm(dim=1) > _SLIGHT)
+    for count in range(MOST_OBJECTS + 1):
+        if not urgency.any():
+            return
+        if count == MOST_OBJECTS:
+            raise InputError(
+                f"The dabs recolour more than {MOST_OBJECTS} objects. Erase some, or give them as "
+                "points in `edits`."
+            )
+        first = int(urgency.argmax())
+        x, y = dabs.places[first].tolist()
+        matte: Matte = selector().select(Spot(x, y))
+        stroke = dabs.stroke == dabs.stroke[first]
+        if urgency[first] > _AREA:
+            area = (strokes == dabs.stroke[first]) - 0.5
+            matte = Combined((matte, Outline.snapped(area, selector().grey)))
+        own = matte.reduced(grey).flatten()[dabs.pixels] > 0.5
+        own[first] = True
+        urgency[own] = 0
+        # A stroke that is mostly on this object only slipped over its edge.
+        same = stroke & ((dabs.wanted - dabs.wanted[first]).norm(dim=1) < _SLIGHT)
+        if own[same].float().mean() >= 0.5 or same.sum() <= 4:
+            urgency[same] = 0
+        yield matte, own
+
+
+def _patch(color: ColorFrame, unhinted: Tensor, table: Tensor, matte: Matte, dabs: Dabs) -> Patch:
+    """Each pixel of the object follows the dabs on it that are most like it."""
+    size = dabs.change.norm(dim=1, keepdim=True)
+    values = torch.cat([dabs.wanted, dabs.change, smoothstep(size, *_OVERRULE)], 1)
+    mean = values.mean(0)
+    fields = mean + kernel.regress(
+        table[None, :, POINTS], dabs.traits[None, :, POINTS], (values - mean)[None]
+    )
+    wanted, change, overruled = _as_image(fields[0], unhinted).split(2, 1)
+    patch = filled(color, matte, wanted)
+    overruled = overruled.clamp(0, 1)
+    detail = 1 - float(mean[-1]) * (1 - patch.detail)
+    return replace(patch, ab=(unhinted + change).lerp(patch.ab, overruled), detail=detail)
+
+
+def _as_image(by_pixel: Tensor, like: Tensor) -> Tensor:
+    return by_pixel.T.unflatten(1, size_of(like))[None]

@@ -11,7 +11,17 @@ from torch import Tensor
 
 from ..imaging import kernel, lab
 from ..imaging.filters import Box, resize, size_of, smoothstep
-from ..imaging.masks import Place, bounds, box_of, deepest, depth, pieces, smoothed, value_at
+from ..imaging.masks import (
+    Place,
+    box_of,
+    deepest,
+    depth,
+    is_round,
+    largest_disc,
+    pieces,
+    smoothed,
+    value_at,
+)
 from ..imaging.mattes import Outline
 from ..imaging.pictures import Photo
 from ..models.objects.loading import SegmenterSource
@@ -24,7 +34,8 @@ from .materials import FOLIAGE, SKIN, SKY, probability
 # A place is surely of the same stuff above the first figure, and surely not below the last.
 _SAME, _LIKELY, _POSSIBLE, _OTHER = 0.7, 0.62, 0.5, 0.42
 _LOGITS = 30  # for each unit of likeness
-_MOST_PIECES = 3
+_MOST_PIECES = 4
+_WHOLE_PRINT, _LARGEST_FACE = 0.8, 0.45  # shares of the picture
 _SAMPLES = 32
 _POSITION = slice(-3, -1)  # among the channels of `Latents.points`
 # A part under this share of its object is a detail, such as an eye or a button.
@@ -59,8 +70,8 @@ class Selector:
         part, middle, figure = masks = self._masks([place])
         if spot.size == "figure":
             mask = self._redrawn(figure, place, [])
-        elif self._is_detail(part > 0, middle > 0, place, asked=spot.size == "part"):
-            return self._close_up(part > 0, place)
+        elif reach := self._detail_reach(part > 0, middle > 0, place, asked=spot.size == "part"):
+            return self._close_up(place, reach)
         elif spot.size == "part":
             mask = self._redrawn(part, place, [])
         else:
@@ -68,28 +79,39 @@ class Selector:
         return Outline.snapped(self._tidied(mask, place), self.grey)
 
     def _masks(self, on: list[Place], off: list[Place] | None = None) -> Tensor:
-        """From the smallest to the largest; each holds at least the first place."""
-        masks = torch.stack([smoothed(each, 1) for each in self._embedding.masks(on, off or [])])
-        value_at(masks, on[0]).clamp_(min=0.1)
-        return masks[(masks > 0).sum((1, 2)).argsort()]
+        masks = self._embedding.masks(on, off or [])
+        return _nested(torch.stack([smoothed(each, 1) for each in masks]), on[0])
 
     def _likeness(self, mask: Tensor) -> Tensor:
         own = self._points[:, mask].T
         own = own[:: max(1, len(own) // _SAMPLES)]
         affinity = kernel.affinity(own[None], self._points.flatten(1).T[None])[0].mean(0)
-        affinity = affinity.view_as(mask)
+        # On a faded print the embedding may not tell a face from the cloth below it.
+        more_skin = smoothstep(self._skin - self._skin[mask].quantile(0.75), 0.2, 0.6)
+        affinity = affinity.view_as(mask) * (1 - 0.4 * more_skin)
         return smoothed(affinity / affinity[mask].median(), 1)
 
-    def _is_detail(self, part: Tensor, whole: Tensor, place: Place, asked: bool) -> bool:
-        """A small part that is unlike what it lies on. A fold is small too, but of the same stuff."""
-        if part.sum() > min(_DETAIL * whole.sum(), 0.01 * part.numel()):
-            return False
-        if asked or value_at(self._likeness(whole), place) < _POSSIBLE:
-            return True
-        # The embedding is too coarse to tell eyes and lips from their face, but their tone does.
-        greys = resize(self.grey, size_of(whole))[0, 0][whole]
-        tone = float(value_at(self.grey, place))
-        return bool(self._skin[whole].mean() > 0.5 and (greys < tone).float().mean() < 0.12)
+    def _detail_reach(self, part: Tensor, whole: Tensor, place: Place, asked: bool) -> float:
+        """If the place is on a detail of `whole`, how far round it to look, in photo pixels; else 0.
+
+        A fold is small too, but of the same stuff.
+        """
+        pixel = (self._photo.size[0] * self._photo.size[1] / part.numel()) ** 0.5
+        side = float(whole.sum()) ** 0.5
+        small = part.sum() < min(_DETAIL * whole.sum(), 0.015 * part.numel())
+        # The embedding is too coarse to tell eyes and lips from their face, but they are darker.
+        if self._skin[whole].mean() > 0.52 and whole.float().mean() < _LARGEST_FACE:
+            share = smoothed(whole, side / 10)
+            around = value_at(smoothed(self._tone * whole, side / 10) / share, place)
+            tone = value_at(self._tone, place)
+            if value_at(share, place) > 0.7 and (
+                tone < 0.76 * around
+                or (small and (asked or tone < 0.85 * self._tone[whole].median()))
+            ):
+                return max(0.2 * side, 7) * pixel
+        if small and (asked or value_at(self._likeness(whole), place) < _POSSIBLE):
+            return max(2 * float(part.sum()) ** 0.5, 7) * pixel
+        return 0
 
     def _object(self, masks: Tensor, place: Place) -> Tensor:
         part, middle = masks[:2] > 0
@@ -119,37 +141,42 @@ class Selector:
             if chance[core].mean() > 0.5:
                 elsewhere = (like - _LIKELY).minimum(chance - 0.4) * _LOGITS
                 return figure.minimum((like - _OTHER) * _LOGITS).maximum(elsewhere)
+        if edges > 2 and self._skin[inside].gt(0.6).float().mean() < 0.01:
+            return figure  # a backdrop, or a white sky
         return None
 
     def _grown(
         self, mask: Tensor, figure: Tensor, like: Tensor, place: Place
     ) -> tuple[Tensor, Tensor, list[Place]]:
         """With the like pieces of its figure, its likeness to them all, and places on the rest."""
+        # On a damaged print the largest mask may be the print itself, which vouches for nothing.
+        least = _OTHER if (figure > 0).float().mean() < _WHOLE_PRINT else _SAME
+        low, high = self._tone[mask > 0].quantile(torch.tensor([0.1, 0.9]))
+        left, first_like = (figure > -1.5) & (like > least), like
         others: list[Place] = []
-        untried = torch.ones_like(mask, dtype=torch.bool)
         for _ in range(_MOST_PIECES):
             inside = mask > 0
             side = float(inside.sum()) ** 0.5
-            near = depth(~inside, edge=False) < 0.6 * side
-            left = (figure > -1.5) & ~inside & untried & near & (like > _OTHER)
-            if not (found := deepest(left, 1, max(2, 0.06 * side))):
+            if not (found := deepest(left & ~inside, 1, max(2, 0.05 * side))):
                 break
             part, middle, its_figure = self._masks(found)
             piece = middle.minimum((self._likeness(part > 0).maximum(like) - 0.55) * _LOGITS)
-            new = (piece > 0) & ~inside
-            if not new.any():
+            if not (new := (piece > 0) & ~inside).any():
                 break
-            contrast = (self._tone[new].mean() - self._tone[inside].mean()).abs()
+            tone = self._tone[new].median()
+            contrast = (tone - tone.clamp(low, high)).abs()
             if (
-                like[new].median() - 1.2 * contrast > _OTHER
+                first_like[new].median() - 1.5 * contrast > least
                 and (figure[new] > -1.5).float().mean() > 0.5
-                and value_at(its_figure, place) > -1
-                and depth(~inside, edge=False)[new].min() < 0.12 * side + 2
+                and value_at(its_figure, place) > -1.5
+                and depth(~inside, edge=False)[new].min() < 0.3 * side
             ):
-                mask, figure = mask.maximum(piece), figure.maximum(its_figure)
-                like = like.maximum(self._likeness(new) * (piece > -2))
+                mask, like = mask.maximum(piece), like.maximum(self._likeness(new) * (piece > -2))
+                if (its_figure > 0).sum() < 2 * (figure > 0).sum():
+                    left |= (its_figure > 0) & (figure <= -1.5) & (like > _LIKELY)
+                    figure = figure.maximum(its_figure)
             else:
-                untried &= ~new
+                left &= ~new
                 others += found
         others += deepest((figure > 0) & (mask < 0) & (like < _POSSIBLE), 2, 2)
         return mask, like, others
@@ -159,13 +186,14 @@ class Selector:
         inside = mask > 0
         masks = self._masks([place, *deepest(inside, 6, 2)], others)
         overlaps = ((masks > 0) & inside).sum((1, 2)) / ((masks > 0) | inside).sum((1, 2))
-        return masks[overlaps.argmax()].clamp(-6, 6) + mask.clamp(-2, 3)
+        return masks[overlaps.argmax()].clamp(-6, 6) + mask.clamp(-1, 3)
 
     def _trimmed(self, mask: Tensor, like: Tensor) -> Tensor:
         """Without lace, buttons and badges: what is both unlike the cloth and of another tone."""
         low, high = self._tone[mask > 0].quantile(torch.tensor([0.1, 0.9]))
-        outlying = smoothstep((self._tone - high).maximum(low - self._tone), 0.12, 0.3)
-        return mask.minimum((like - 0.3 - 0.5 * outlying) * _LOGITS)
+        outlying = smoothstep(self._tone - high, 0.12, 0.3)  # what is darker may be only a fold
+        outlying += 0.4 * smoothstep(low - self._tone, 0.2, 0.4)
+        return mask.minimum((like - 0.25 - 0.55 * outlying) * _LOGITS)
 
     def _tidied(self, mask: Tensor, place: Place) -> Tensor:
         """Without specks, and without small holes that look like their surroundings."""
@@ -182,11 +210,9 @@ class Selector:
         gaps[0] = False
         return mask.masked_fill(specks[islands], -2).masked_fill(gaps[holes], 2)
 
-    def _close_up(self, part: Tensor, place: Place) -> Outline:
-        """A detail, from a second look: only what has the place's tone, so an iris has no pupil."""
-        around, size = bounds(part, 0), self._photo.size
-        extent = max((around.bottom - around.top) * size[0], (around.right - around.left) * size[1])
-        reach = max(extent, 0.035 * max(size))
+    def _close_up(self, place: Place, reach: float) -> Outline:
+        """A detail, from a second look: only what has its usual tone, so an iris has no pupil."""
+        size = self._photo.size
         y, x = reach / size[0], reach / size[1]
         box = Box(
             max(place[1] - y, 0), max(place[0] - x, 0), min(place[1] + y, 1), min(place[0] + x, 1)
@@ -198,12 +224,17 @@ class Selector:
         )
         embedding, grey = self._embedding.close_up(self._photo.part(box))
         tones = smoothed(grey[0, 0], 1.5)
-        alike = 1 - (tones - value_at(tones, place)).abs() / (0.05 + 0.5 * tones.std())
-        masks = resize(embedding.masks([place])[None], size_of(tones))[0]
+        part, middle, _ = _nested(resize(embedding.masks([place])[None], size_of(tones))[0], place)
         # A mask that fills much of the view is what the detail lies on.
-        shares = (masks > 0).float().mean((1, 2))
-        gains = ((masks > 0) * alike.clamp(min=-1)).sum((1, 2)) - shares.gt(0.3) * shares * 1e6
-        mask = masks[gains.argmax()].minimum(4 * alike)
-        value_at(mask, place).clamp_(min=0.1)
-        islands = pieces(mask > 0)
-        return Outline.snapped(mask.masked_fill(islands != value_at(islands, place), -1), grey, box)
+        inside = (middle if (middle > 0).float().mean() < 0.3 else part) > 0
+        if is_round(part > 0):
+            inside &= largest_disc(inside, place, 1.45)  # an iris, without the lashes that touch it
+        typical = tones[inside].median()
+        alike = (tones > 0.62 * typical) & (tones < typical + 0.06 + 0.6 * tones.std())
+        return Outline.snapped(smoothed(inside & alike, 1) - 0.5, grey, box)
+
+
+def _nested(masks: Tensor, place: Place) -> Tensor:
+    """From the smallest to the largest; each holds at least the place."""
+    value_at(masks, place).clamp_(min=0.1)
+    return masks[(masks > 0).sum((1, 2)).argsort()]

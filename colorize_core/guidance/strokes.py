@@ -8,11 +8,12 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..imaging import lab
-from ..imaging.filters import Size
+from ..imaging.filters import Size, smoothstep
 from ..imaging.pictures import Photo, Picture, Pictures, as_masks, one_each
 from .colors import parse_color
 
-_FAINTEST = 0.03
+# Paint starts to count at the first opacity, and counts fully at the second. An eraser leaves less.
+_OPACITY = (0.15, 0.5)
 
 
 @dataclass(frozen=True)
@@ -23,27 +24,32 @@ class Strokes:
     where: Photo | None  # None: the paint's alpha
     within: Photo | None
 
+    @property
+    def fills_within(self) -> bool:
+        """One colour for all of the `within` mask."""
+        return self.where is self.within and self.paint.size == (1, 1)
+
     def reduced(self, size: Size) -> tuple[Tensor, Tensor]:
-        """The painted a*b* (1, 2, h, w), and 1 where there is paint, (1, 1, h, w)."""
+        """The painted a*b* (1, 2, h, w), and how far it counts, 0..1, (1, 1, h, w)."""
         source = self.where or self.paint
-        grid = min(size[0], source.size[0]), min(size[1], source.size[1])
-        sums = torch.zeros(4, grid[0] * grid[1])
+        height, width = source.size
+        grid = min(size[0], height), min(size[1], width)
+        sums = torch.zeros(5, grid[0] * grid[1])
         for top, bottom in source.strips():
             opacity = source.rows(top, bottom)[0, 0 if self.where else -1].cpu()
-            y, x = (opacity > _FAINTEST).nonzero().T
+            y, x = (opacity > _OPACITY[0]).nonzero().T
             if len(y):
                 rgb = self.paint.rows_as(source.size, top, bottom)[0, : self.paint.colors].cpu()
                 # A soft brush edge is mixed with the photo, so only the stroke's core should count.
                 weight = opacity[y, x] ** 6
-                cell = (y + top) * grid[0] // source.size[0] * grid[1] + x * grid[1] // source.size[
-                    1
-                ]
-                sums.index_add_(
-                    1, cell, torch.cat([rgb[:, y, x].expand(3, -1) * weight, weight[None]])
-                )
-        rgb, weight = F.interpolate(sums.view(1, 4, *grid), size, mode="nearest-exact").split(3, 1)
+                row, column = (y + top) * grid[0] // height, x * grid[1] // width
+                values = [*rgb[:, y, x].expand(3, -1), opacity[y, x], torch.ones(len(y))]
+                sums.index_add_(1, row * grid[1] + column, torch.stack(values) * weight)
+        sums = F.interpolate(sums.view(1, 5, *grid), size, mode="nearest-exact")
+        weight = sums[:, 4:]
+        rgb, opacity = (sums[:, :4] / weight.clamp(min=1e-12)).split(3, 1)
         painted = weight > 0.4 * F.max_pool2d(weight, 7, 1, 3)
-        return lab.rgb_to_lab(rgb / weight.clamp(min=1e-12))[:, 1:], painted.float()
+        return lab.rgb_to_lab(rgb)[:, 1:], painted * smoothstep(opacity, *_OPACITY)
 
 
 def read_strokes(

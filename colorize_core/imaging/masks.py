@@ -45,6 +45,21 @@ def pieces(mask: Tensor) -> Tensor:
     return torch.from_numpy(cv2.connectedComponents(mask.byte().numpy())[1]).long()
 
 
+def is_round(mask: Tensor) -> bool:
+    _, _, width, height = cv2.boundingRect(mask.byte().numpy())
+    return max(width, height) < 2.8 * min(width, height)
+
+
+def largest_disc(mask: Tensor, place: Place, scale: float) -> Tensor:
+    """The largest disc in `mask` that comes near `place`, enlarged by `scale`."""
+    rows, columns = mask.shape
+    y, x = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
+    depths = depth(mask)
+    away = torch.hypot(x + 0.5 - place[0] * columns, y + 0.5 - place[1] * rows)
+    row, column = divmod(int((depths * (away < scale * depths)).argmax()), columns)
+    return (x - column).square() + (y - row).square() <= (scale * depths[row, column]) ** 2
+
+
 def box_of(rows: slice, columns: slice, size: Size) -> Box:
     """The reverse of `Box.pixels`."""
     height, width = size

@@ -89,21 +89,21 @@ class Outline(Matte):
     def snapped(cls, mask: Tensor, grey: Tensor, over: Box = WHOLE) -> "Outline":
         """From coarse logits (rows, columns) and a finer grey (1, 1, H, W), both lying `over`."""
         step = max((grey.numel() / mask.numel()) ** 0.5, 1.5)
-        rows, columns = bounds(mask > 0, 4).pixels(size := size_of(grey))
+        rows, columns = bounds(mask > 0, 5).pixels(size := size_of(grey))
         box, grey = box_of(rows, columns, size), grey[0, 0, rows, columns]
         inside = crop(mask[None, None], box, size_of(grey))[0, 0] > 0
         distance = depth(inside, edge=False) - depth(~inside, edge=False)
         distance = smoothed(distance, step / 3) / (_BAND * step)
 
         (near, near_spread), (far, far_spread) = (
-            _local_tone(grey, side * distance > 0.5, 1.5 * step) for side in (1, -1)
+            _local_tone(grey, side * distance > 0.8, 2 * step) for side in (1, -1)
         )
         gap = near - far
         scatter = gap.square() + 2 * (near_spread + far_spread) + _FAINT**2
-        trust, band = gap.square() / scatter, (3 - 2.5 * distance.abs()).clamp(0, 1)
-        slope = 1.3 * gap / scatter * band
+        trust, band = gap.square() / scatter, (3.2 - 2 * distance.abs()).clamp(0, 1)
+        slope = 1.12 * gap / scatter * band
         # Where the photo shows an edge, the coarse outline only says how far to look for it.
-        prior = torch.lerp(1.6 * distance, 0.25 * distance + distance**3, trust).clamp(-2, 2)
+        prior = torch.lerp(1.6 * distance, 0.05 * distance + 0.25 * distance**5, trust).clamp(-2, 2)
         lines = torch.stack([slope, 0.5 + prior - slope * (near + far) / 2])
         return cls(lines[None], _nested(box, over))
 
@@ -120,6 +120,7 @@ class Outline(Matte):
 class Combined(Matte):
     added: tuple[Matte, ...]
     subtracted: tuple[Matte, ...] = ()
+    limit: Matte | None = None
 
     @property
     def box(self) -> Box:  # type: ignore[override]
@@ -132,7 +133,7 @@ class Combined(Matte):
             cover.add_(matte.cover(window, grey)).clamp_(max=1)
         for matte in self.subtracted:
             cover.sub_(matte.cover(window, grey)).clamp_(min=0)
-        return cover
+        return cover if self.limit is None else cover.mul_(self.limit.cover(window, grey))
 
 
 def overlap(window: Window, box: Box) -> tuple[Window, tuple[EllipsisType, slice, slice]] | None:

@@ -162,6 +162,10 @@ def _add_patches(
             here = window.sample(lines).to(grey.device)
             own, reach = _followed(here[:, :-1], grey[at], color.shape[1] > 2), here[:, -1:]
             own = own.addcmul_(fine[at], reach, value=patch.detail)
+            if patch.lift is not None:
+                # An error at the edge must be on the dark side, where it passes for shadow.
+                bias = inside * (1 - inside) * (own[:, 2:] / -25).clamp_(-1, 1)
+                inside = inside + bias
             color[at] = with_patch(color[at], plain[at], own, reach, inside)
 
 
