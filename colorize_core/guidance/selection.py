@@ -105,8 +105,9 @@ class Selector:
             around = value_at(smoothed(self._tone * whole, side / 10) / share, place)
             tone = value_at(self._tone, place)
             if value_at(share, place) > 0.7 and (
-                tone < 0.76 * around
-                or (small and (asked or tone < 0.85 * self._tone[whole].median()))
+                asked
+                or tone < 0.76 * around
+                or (small and tone < 0.85 * self._tone[whole].median())
             ):
                 return max(0.2 * side, 7) * pixel
         if small and (asked or value_at(self._likeness(whole), place) < _POSSIBLE):

@@ -21,7 +21,9 @@ _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def input_size(size: Size) -> Size:
-    """Near the photo's shape, with 12 to 16 windows."""
+    """Near the photo's shape, with 12 to 16 windows; 4 for a picture no larger than one."""
+    if max(size) <= _WINDOW:
+        return 2 * _WINDOW, 2 * _WINDOW
     short, square, longest = _WINDOWS
     across = min(round(short * max(size) / min(size)), longest)
     windows = (square, square) if across == short else (short, across)
