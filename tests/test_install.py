@@ -1,14 +1,20 @@
 """The ways that people get the code: a wheel, a git URL, and a plain clone."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
+from pathlib import Path
 
 import pytest
 from comfy_host import PACK
 from helpers import chroma
 from PIL import Image
+
+import colorize_core as cc
 
 
 def run(*command, cwd, **environment):
@@ -75,7 +81,7 @@ def test_the_command_runs_as_a_module_of_the_host(clone, small, tmp_path):
 
 
 def test_colorizing_in_memory_needs_no_file_libraries(clone, tmp_path):
-    for name in "pyvips", "av", "sklearn":
+    for name in "pyvips", "av", "sklearn", "exiv2", "pillow_heif":
         (tmp_path / f"{name}.py").write_text("raise ImportError")
     script = "import numpy, colorize_core as cc;"
     script += "print(cc.colorize(numpy.zeros((9, 9))).shape, cc.rebalance.__name__)"
@@ -83,3 +89,50 @@ def test_colorizing_in_memory_needs_no_file_libraries(clone, tmp_path):
         run(sys.executable, "-c", script, cwd=clone, PYTHONPATH=str(tmp_path))
         == "(9, 9, 3) rebalance\n"
     )
+
+
+def host_python(folder, *without):
+    """A new environment that borrows this one's packages, so that torch is not fetched again."""
+    venv.create(folder / "host", with_pip=False)
+    python = folder / "host" / "bin" / "python"
+    (borrowed := folder / "borrowed").mkdir()
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if not package.name.startswith(without):
+            (borrowed / package.name).symlink_to(package)
+    (site,) = folder.glob("host/lib/*/site-packages")
+    (site / "borrowed.pth").write_text(str(borrowed))
+    return python
+
+
+OPENCV = ("cv2", "opencv", "pillow_heif", "_pillow_heif", "comfyui_colorize")
+COLORIZES = (
+    "import numpy, colorize_core as cc; cc.colorize(numpy.eye(64)[None, ..., None], film=True)"
+)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="NumPy 1.26 has no wheels")
+def test_installing_leaves_a_hosts_opencv_and_numpy_as_they_were(clone, tmp_path):
+    python = host_python(tmp_path, "numpy", *OPENCV)
+    hosts = "numpy==1.26.4", "opencv-contrib-python-headless==4.11.0.86"
+    run(python, "-m", "pip", "install", "--no-compile", *hosts, cwd=tmp_path)
+    run(python, "-m", "pip", "install", "-r", clone / "requirements.txt", cwd=tmp_path)
+    run(python, clone / "install.py", cwd=tmp_path)
+    check = (
+        "import cv2; print(numpy.__version__, cv2.__version__, cv2.ximgproc.guidedFilter.__name__)"
+    )
+    assert run(python, "-c", f"{COLORIZES}; {check}", cwd=clone) == "1.26.4 4.11.0 guidedFilter\n"
+
+
+def test_installing_gives_a_bare_host_what_it_lacks(clone, tmp_path):
+    python = host_python(tmp_path, *OPENCV)
+    assert subprocess.run([python, "-c", "import cv2"], capture_output=True).returncode
+    run(python, clone / "install.py", cwd=tmp_path)
+    assert (
+        run(python, "-c", f"{COLORIZES}; import pillow_heif; print('works')", cwd=clone)
+        == "works\n"
+    )
+
+
+def test_the_version_that_comfyui_manager_reads_is_the_librarys():
+    stated = re.findall(r'^version = "(.*)"', (PACK / "pyproject.toml").read_text(), re.M)
+    assert stated == [cc.__version__]
