@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from ..errors import WeightsError
 from ..imaging.filters import Size
-from .hub import download
+from .hub import download, repair_advice
 
 _IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
 _IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)
@@ -62,16 +62,15 @@ class Encoder(nn.Module):
         yield
 
     def _pretrained(self) -> Any:
-        path = download(f"timm/{self.spec.timm_name}", "model.safetensors", self.spec.revision)
+        file = f"timm/{self.spec.timm_name}", "model.safetensors", self.spec.revision
+        path = download(*file)
         # The meta device skips a random initialisation that the weights would overwrite.
         with torch.device("meta"):
             network = timm.create_model(self.spec.timm_name)
         try:
             network.load_state_dict(load_file(path), assign=True)
         except (SafetensorError, RuntimeError) as error:
-            raise WeightsError(
-                f"The cached encoder is damaged. Delete {path.parents[2]} and run again."
-            ) from error
+            raise WeightsError(f"The cached encoder is damaged. {repair_advice(*file)}") from error
         return network
 
     def _one_channel(self, rgb: nn.Conv2d) -> nn.Conv2d:
