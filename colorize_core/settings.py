@@ -23,6 +23,8 @@ DETAIL_HELP = (
     "Trades time for finer colour. auto adds a finer pass where there are small people; low never "
     "does; high always does; highest makes it finer still."
 )
+RECOLOR_HELP = "Also colorize a film's shots that are already in colour, which otherwise keep it."
+SEQUENCE_HELP = "Take numbered pictures, such as scan0001.tif, as the frames of a film."
 MAX_PIXELS = 500_000_000
 
 
@@ -49,6 +51,7 @@ RANGES = {
     "reference_strength": Range(0, 1, "How far matched areas move to the reference's colours."),
     "quality": Range(1, 100, "The quality of H.264 video; 100 is the best and largest."),
     "frame": Range(0, 2**31 - 1, "The frame, counted from 0, that the hints were painted on."),
+    "fps": Range(1, 240, "Frames a second, for a video made from a sequence."),
 }
 WHOLE = {"bands", "regions", "seed", "quality", "frame"}
 
@@ -133,9 +136,11 @@ class VideoSettings:
     frame: int = 0
     quality: int = 80
     prores: bool = False
+    sequence: bool = False  # numbered pictures are the frames of a film
+    fps: float = 24.0
 
     def __post_init__(self) -> None:
-        check_ranges(quality=self.quality, frame=self.frame)
+        check_ranges(quality=self.quality, frame=self.frame, fps=self.fps)
         self.frame_range()
 
     def frame_range(self) -> tuple[int, int | None]:

@@ -7,17 +7,19 @@ import folder_paths
 from comfy_api.latest import io, ui
 
 from .. import colorize_core as cc
+from ..colorize_core.files.outcomes import summary
+from ..colorize_core.settings import RECOLOR_HELP, SEQUENCE_HELP
 from . import host, sockets
 
 
 class ColorizeFiles(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        def path(name: str, default: str, tooltip: str) -> io.Input:
-            return io.String.Input(name, default=default, tooltip=tooltip)
+        def path(name: str, default: str, tooltip: str, optional: bool = False) -> io.Input:
+            return io.String.Input(name, default=default, tooltip=tooltip, optional=optional)
 
-        def switch(name: str, tooltip: str) -> io.Input:
-            return io.Boolean.Input(name, default=False, tooltip=tooltip)
+        def switch(name: str, tooltip: str, optional: bool = False) -> io.Input:
+            return io.Boolean.Input(name, default=False, tooltip=tooltip, optional=optional)
 
         return sockets.schema(
             "Colorize Files",
@@ -28,7 +30,10 @@ class ColorizeFiles(io.ComfyNode):
                     "inputs", "", "A file or folder in ComfyUI's input folder. Empty is all of it."
                 ),
                 path("output", "colorized", "A folder in ComfyUI's output folder."),
-                switch("overwrite", "Replace results that exist. Inputs are never replaced."),
+                switch(
+                    "overwrite",
+                    "Redo results that exist. An input, or another photo's result, is never replaced.",
+                ),
                 switch("skip_color", "Leave photos that are already in colour alone."),
                 switch("report", "Also write before-and-after sheets and a CSV of outcomes."),
                 sockets.scene_widget(),
@@ -38,6 +43,14 @@ class ColorizeFiles(io.ComfyNode):
                 path("reference", "", "A colour photo, or a folder of them, in the input folder."),
                 path("frames", ":", "For a film, the range first:end, such as 100:250."),
                 switch("prores", "Write films as ProRes 422 HQ instead of H.264."),
+                switch("recolor", RECOLOR_HELP, optional=True),
+                switch("sequence", SEQUENCE_HELP, optional=True),
+                path(
+                    "edits",
+                    "",
+                    "A JSON file of points, or a folder of them, in the input folder.",
+                    optional=True,
+                ),
             ],
             outputs=[io.String.Output("summary", tooltip="How many files had each outcome.")],
             hidden=[io.Hidden.unique_id],
@@ -49,30 +62,27 @@ class ColorizeFiles(io.ComfyNode):
         return float("nan")  # equal to nothing: the folder may have changed, so always run
 
     @classmethod
-    def execute(
-        cls, colorizer: Any, inputs: str, output: str, hints: str, reference: str, **options: Any
-    ) -> io.NodeOutput:
-        from ..colorize_core.files.report import (
-            summary,
-        )  # needs pyvips, which the other nodes do not
-
+    def execute(cls, colorizer: Any, inputs: str, output: str, **options: Any) -> io.NodeOutput:
         source, target = (
             Path(folder_paths.get_input_directory()),
             Path(folder_paths.get_output_directory()),
         )
+        for guide in "hints", "reference", "edits":
+            name = options.get(guide, "")
+            options[guide] = _below(source, name) if name.strip() else None
         outcomes = cc.colorize_files(
             _below(source, inputs),
             _below(target, output),
             host.loaded(colorizer),
-            hints=_below(source, hints) if hints.strip() else None,
-            reference=_below(source, reference) if reference.strip() else None,
             confine=(source, target),
             progress=host.progress_bar(),
             **options,
         )
-        text = summary(outcomes)
+        # A film's track that was left out, say, or a file of no known kind.
+        notes = [each.message for each in outcomes if each.status in ("colorized", "passed over")]
+        text = "\n".join([summary(outcomes), *list(filter(None, notes))[:10]])
         host.show_text(cls, text)
-        if failures := [outcome.message for outcome in outcomes if outcome.status == "failed"]:
+        if failures := [outcome.message for outcome in outcomes if outcome.is_failure]:
             raise cc.ColorizeError("\n".join([text, *failures[:10]]))
         return io.NodeOutput(text, ui=ui.PreviewText(text))
 

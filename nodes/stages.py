@@ -7,7 +7,7 @@ import torch
 from comfy_api.latest import io, ui
 
 from .. import colorize_core as cc
-from ..colorize_core.settings import REBALANCE_NAMES
+from ..colorize_core.settings import REBALANCE_NAMES, RECOLOR_HELP
 from . import host, sockets
 
 
@@ -27,6 +27,7 @@ class SceneCategory(io.ComfyNode):
                     tooltip="The batch is consecutive frames: find the cuts and encode only key frames. "
                     "Needs Stabilize before MergeLAB.",
                 ),
+                io.Boolean.Input("recolor", default=False, optional=True, tooltip=RECOLOR_HELP),
             ],
             outputs=[
                 sockets.Scene.Output(
@@ -38,9 +39,11 @@ class SceneCategory(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, colorizer: Any, image: torch.Tensor, scene: str, film: bool) -> io.NodeOutput:
+    def execute(
+        cls, colorizer: Any, image: torch.Tensor, scene: str, **switches: bool
+    ) -> io.NodeOutput:
         found = cc.scene_category(
-            image, host.loaded(colorizer), scene, film=film, progress=host.progress_bar()
+            image, host.loaded(colorizer), scene, progress=host.progress_bar(), **switches
         )
         labels = found.labels
         counts = (f"{label} x {count}" for label, count in Counter(labels).items())

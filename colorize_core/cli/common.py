@@ -4,6 +4,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Callable
+from io import TextIOWrapper
 
 from ..errors import ColorizeError
 from ..settings import (
@@ -68,6 +69,9 @@ def add_number_flags(parser: "argparse._ActionsContainer", *names: str) -> None:
 
 def run_command(work: Callable[[], int]) -> int:
     """Run `work` and return the exit status."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, TextIOWrapper):  # its encoding may lack the letters of a file's name
+            stream.reconfigure(errors="backslashreplace")
     LOGGER.setLevel(logging.INFO)
     LOGGER.handlers, LOGGER.propagate = [logging.StreamHandler()], False
     try:

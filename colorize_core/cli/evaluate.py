@@ -32,11 +32,12 @@ def main(argv: list[str] | None = None) -> int:
 
 def _evaluate(photos: Path, sheet: Path | None, results: Path | None, **settings: Any) -> int:
     from ..evaluation.folder import evaluate
-    from ..files.reading import is_result
+    from ..files.metadata.reading import picture_record
+    from ..files.provenance import Record
     from ..models.loading import load_colorizer
     from ..pipeline import Pipeline
 
-    if sheet and sheet.exists() and not is_result(sheet):
+    if sheet and sheet.exists() and picture_record(sheet) != Record("", {}):
         raise InputError(f"{sheet} exists and is not an earlier sheet. Choose another name.")
     colorizer = load_colorizer(
         settings.pop("model"), settings.pop("device"), hub=settings.pop("hub")

@@ -9,10 +9,12 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..files.guides import Guides
-from ..files.planning import PICTURES, Job, walk
+from ..files.formats import PICTURES, suffix_of
+from ..files.guides import Guide
+from ..files.planning import Job
 from ..files.reading import read_picture
 from ..files.sheets import SIDE, write_sheet
+from ..files.walking import walk
 from ..imaging.pictures import Pictures
 from ..pipeline import Pipeline
 from ..settings import CATEGORIES
@@ -26,23 +28,17 @@ def evaluate(
     folder: Path, pipeline: Pipeline, results: Path | None, sheet: Path | None
 ) -> dict[str, Any]:
     """The figures of all photos, and of each subfolder. `results` scores those files instead."""
-    paths = [
-        path for path, problem in walk(folder) if not problem and path.suffix.lower() in PICTURES
-    ]
+    paths = [path for path, problem in walk(folder) if not problem and suffix_of(path) in PICTURES]
     if not paths:
         raise InputError(f"No photos in {folder}. Give a folder of colour photos.")
     jobs = [Job(path, path, path.relative_to(folder)) for path in paths]
-    given = Guides({"result": results} if results else {}, None, jobs)
+    given = Guide("results", results, jobs) if results else None
     groups: dict[str, list[PhotoScore]] = defaultdict(list)
     right, rows = [], []
     for number, job in enumerate(tqdm(jobs, unit="photo", leave=False)):
         truth = _rgb(read_picture(job.source).pixels)
         grey, group = grey_version(truth), job.name.parts[0] if len(job.name.parts) > 1 else "."
-        result = (
-            given.read("result", job)
-            if results
-            else pipeline.colorize(Pictures(grey), {}, None, False)
-        )
+        result = given.read(job) if given else pipeline.colorize(Pictures(grey), {}, None, False)
         if result is None or result.shape[:2] != truth.shape[:2]:
             raise InputError(f"{results} has no result of the right size for {job.name}.")
         groups[group].append(score_photo(truth, _rgb(result)))
@@ -54,7 +50,7 @@ def evaluate(
                 (f"{job.name}: grey, result, truth, histograms", [*small, _plot(*small[1:])])
             )
     if sheet:
-        write_sheet(sheet, rows, across=2)
+        write_sheet(sheet, rows, across=2, private_as=paths)
 
     figures: dict[str, Any] = summarise([score for scores in groups.values() for score in scores])
     if right:

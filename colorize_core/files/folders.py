@@ -2,37 +2,42 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..atomic import clear_partials
 from ..errors import InputError
+from ..guidance.edits import EditsLike, read_edits
 from ..models.colorizer import Colorizer
 from ..pipeline import Pipeline
 from ..prediction import Progress, no_progress
 from ..settings import Settings, VideoSettings
 from .guard import Confine, Guard, check_source
 from .guides import Guides
-from .planning import plan
-from .report import Outcome, write_report
+from .outcomes import Outcome
+from .placing import Places
+from .planning import Job, plan
+from .report import write_report
 from .runner import Runner
 
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-REPORT_FOLDER = "colorize-report"
+Paths = PathLike | Sequence[PathLike]
 
 
 def colorize_files(
-    inputs: PathLike | Sequence[PathLike],
+    inputs: Paths,
     output: PathLike | None = None,
     colorizer: Colorizer | None = None,
     *,
-    hints: PathLike | None = None,
-    strokes: PathLike | None = None,
-    color: str | None = None,
-    within: PathLike | None = None,
+    hints: Paths | None = None,
+    strokes: Paths | None = None,
+    color: str | Sequence[str] | None = None,
+    within: Paths | None = None,
+    edits: EditsLike | None = None,
     reference: PathLike | None = None,
     mask: PathLike | None = None,
     overwrite: bool = False,
@@ -47,52 +52,88 @@ def colorize_files(
 
     Returns each file's outcome; a file that fails does not raise. `share=(i, n)` takes every n-th
     file from the i-th on. `confine` is a folder to read in and one to write in; a link out of them
-    fails. `progress` counts files, in thousandths. The other keywords are the command's flags.
+    fails. `progress` counts files, in thousandths. The other keywords are the command's flags; a
+    list stands for a repeated flag.
     """
     video = VideoSettings(
         **{name: settings.pop(name) for name in vars(VideoSettings()) if name in settings}
     )
     chosen = Settings(**settings)
-    paths = (
-        [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
-    )
-    jobs = plan(paths, None if output is None else Path(output), video.prores)
-    given = {
+    planned = plan(_paths(inputs), None if output is None else Path(output), video)
+    jobs = planned.jobs
+    is_path = isinstance(edits, str | os.PathLike) and os.path.lexists(edits)
+    given: dict[str, Any] = {
         "hints": hints,
         "strokes": strokes,
         "within": within,
+        "edits": edits if is_path else None,
         "reference": reference,
         "mask": mask,
     }
-    guides = Guides(
-        {name: Path(path) for name, path in given.items() if path is not None}, color, jobs
-    )
+    colors = [color] if isinstance(color, str) else color or []
+    points = None if is_path or edits is None else read_edits(edits)
+    guides = Guides({kind: _paths(paths) for kind, paths in given.items()}, colors, jobs, points)
     for file in guides.files:
         check_source(file, confine)
-    pipeline = Pipeline.prepare(colorizer, chosen, guides.shared.get("reference"))
-    run = Runner(
-        pipeline, video, guides, overwrite, skip_color, Guard.of(jobs, guides.files, confine)
-    )
-    own = jobs[share[0] :: share[1]]
-    clear_partials(job.target for job in own if run.guard.may_write(job.target))
-    outcomes = []
-    for outcome in run.outcomes(own, progress):
-        if outcome.status == "failed":
-            log.warning("%s", outcome.message)
-        outcomes.append(outcome)
+    pipeline = Pipeline.prepare(colorizer, chosen, guides.shared("reference"))
+    guard, places = Guard.of(jobs, guides.files, confine, overwrite), Places(jobs, video)
+    run = Runner(pipeline, video, guides, skip_color, guard, places)
+
+    # Jobs that want one name stay in one process, which alone shares out that name's numbers.
+    mine = {
+        job for family in list(places.families.values())[share[0] :: share[1]] for job in family
+    }
+    own = [job for job in jobs if job in mine]
+    unused = [] if share[0] else _unused(planned.unknown, guides, jobs)
+    for _, outcome in unused:
+        _tell(outcome)
+    clear_partials(job.target for job in own if guard.may_write(job.target))
+    done = [
+        (job, _tell(outcome)) for outcome, job in zip(run.outcomes(own, progress), own, strict=True)
+    ]
+    clear_partials(run.written)  # those of pages and of numbered names
     if report:
-        root = (
-            Path(os.path.commonpath([job.target.parent.absolute() for job in jobs])) / REPORT_FOLDER
-        )
-        run.guard.check_target(root, overwrite=True)
-        write_report(root, "report" if share[1] == 1 else f"report-rank{share[0]}", outcomes)
-    return outcomes
+        _write_reports(done + unused, guard)
+    return [outcome for _, outcome in done + unused]
 
 
 def colorize_video(
     source: PathLike, output: PathLike, colorizer: Colorizer | None = None, **options: Any
 ) -> None:
     """Colorize one video, stabilised unless `stabilize=False`. Takes `colorize_files`'s keywords."""
-    (outcome,) = colorize_files(source, output, colorizer, **options)
-    if outcome.status != "colorized":
-        raise InputError(outcome.message)
+    for outcome in colorize_files(source, output, colorizer, **options):
+        if outcome.status not in ("colorized", "passed over"):
+            raise InputError(outcome.message)
+
+
+def _paths(given: Paths | None) -> list[Path]:
+    if isinstance(given, str | os.PathLike):
+        return [Path(given)]
+    return [Path(path) for path in given or ()]
+
+
+def _unused(unknown: list[Job], guides: Guides, jobs: list[Job]) -> list[tuple[Job, Outcome]]:
+    """The files that no job reads, each with the job whose report lists it."""
+    reason = "is of no known picture or video format, and was passed over."
+    return [
+        *(
+            (job, Outcome(job.source, job.target, "passed over", f"{job.source} {reason}"))
+            for job in unknown
+        ),
+        *((jobs[0], Outcome(file, file, "failed", why)) for file, why in guides.unmatched(jobs)),
+    ]
+
+
+def _tell(outcome: Outcome) -> Outcome:
+    if outcome.message and outcome.status != "done before":
+        log.warning("%s", outcome.message)
+    return outcome
+
+
+def _write_reports(done: list[tuple[Job, Outcome]], guard: Guard) -> None:
+    """One in each output folder, since several inputs may have theirs on several drives."""
+    by_root = defaultdict(list)
+    for job, outcome in done:
+        by_root[job.root or job.target.parent, job.root is not None].append(outcome)
+    for (root, is_own), outcomes in by_root.items():
+        write_report(root, is_own, outcomes, guard)

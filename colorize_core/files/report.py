@@ -1,67 +1,138 @@
-"""What happened to each file of a run, and the sheets and table for reviewing it."""
+"""The table and the sheets for reviewing an output folder, whichever runs have filled it."""
 
 import csv
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+
+import numpy as np
+from filelock import FileLock
+from PIL import Image
 
 from ..atomic import replacing
+from ..errors import InputError
+from .formats import SAVED, suffix_of
+from .guard import Guard
+from .outcomes import Outcome
+from .planning import record_of
 from .reading import read_thumbnail
 from .sheets import SIDE, write_sheet
+from .walking import REPORT_FOLDER, walk
 
-Status = Literal["colorized", "done before", "already in colour", "failed"]
 _PAIRS_A_SHEET = 15
+# "file" is the result's path, or the one that it would have, below the output folder.
+_COLUMNS = ("number", "input", "result", "outcome", "message", "sheet", "file")
+Row = dict[str, str]
 
 
-@dataclass(frozen=True)
-class Outcome:
-    source: Path
-    target: Path
-    status: Status
-    message: str = ""
-    is_video: bool = False
+def write_report(root: Path, is_own: bool, outcomes: Sequence[Outcome], guard: Guard) -> None:
+    """report.csv, and before-and-after sheets captioned by its row numbers.
+
+    The rows are this run's, the last report's, and those of any other result in `root`; also in its
+    subfolders if `root` `is_own`, an output folder and not merely where one result was put.
+    """
+    folder = root / REPORT_FOLDER
+    guard.check_place(table := folder / "report.csv")
+    folder.mkdir(parents=True, exist_ok=True)
+    # Under torchrun, each process adds its rows in turn.
+    with FileLock(folder / ".lock"):
+        results = {_cell(path.relative_to(root)): path for path in _results(root, is_own, guard)}
+        rows = _rows(root, results, _earlier_rows(table), outcomes)
+        sources = {_cell(outcome.source): outcome.source for outcome in outcomes}
+        shown = [row for row in rows if row["result"] and suffix_of(Path(row["file"])) in SAVED]
+        for start in range(0, len(shown), _PAIRS_A_SHEET):
+            sheet = folder / f"report-{start // _PAIRS_A_SHEET + 1:04d}.jpg"
+            _write_pairs(sheet, shown[start : start + _PAIRS_A_SHEET], results, sources)
+        for sheet in folder.glob("report-*.jpg"):
+            if sheet.name not in {row["sheet"] for row in shown} and record_of(sheet):
+                sheet.unlink()
+        # The byte order mark tells Excel that the file is UTF-8.
+        with (
+            replacing(table, results.values()) as partial,
+            partial.open("w", newline="", encoding="utf-8-sig") as file,
+        ):
+            writer = csv.DictWriter(file, _COLUMNS)
+            writer.writeheader()
+            writer.writerows(rows)
 
 
-def summary(outcomes: Sequence[Outcome]) -> str:
-    counts = Counter(outcome.status for outcome in outcomes)
-    return ", ".join(f"{number} {status}" for status, number in counts.items()) or "nothing to do"
+def _results(root: Path, is_own: bool, guard: Guard) -> Iterator[Path]:
+    paths = (path for path, _ in walk(root)) if is_own else sorted(root.iterdir())
+    return (path for path in paths if guard.may_write(path) and record_of(path))
 
 
-def write_report(folder: Path, name: str, outcomes: Sequence[Outcome]) -> None:
-    """`name`.csv with a row for each file, and before-and-after sheets captioned by row number."""
-    rows = list(enumerate(outcomes, 1))
-    shown = [(n, o) for n, o in rows if o.status in ("colorized", "done before") and not o.is_video]
-    sheet_of = {}
-    for start in range(0, len(shown), _PAIRS_A_SHEET):
-        sheet = folder / f"{name}-{start // _PAIRS_A_SHEET + 1:04d}.jpg"
-        pairs = []
-        for number, outcome in shown[start : start + _PAIRS_A_SHEET]:
-            pictures = [read_thumbnail(path, SIDE) for path in (outcome.source, outcome.target)]
-            pairs.append((f"{number}  {outcome.source.name}", pictures))
-            sheet_of[number] = sheet.name
-        write_sheet(sheet, pairs, across=3)
-
-    # The byte order mark tells Excel that the file is UTF-8.
+def _earlier_rows(table: Path) -> list[Row]:
+    """A table that a spreadsheet has saved in another form gives none."""
     with (
-        replacing(folder / f"{name}.csv") as partial,
-        partial.open("w", newline="", encoding="utf-8-sig", errors="replace") as file,
+        suppress(OSError, UnicodeError, csv.Error),
+        table.open(newline="", encoding="utf-8-sig") as file,
     ):
-        table = csv.writer(file)
-        table.writerow(["number", "input", "result", "outcome", "message", "sheet"])
-        for number, outcome in rows:
-            result = outcome.target if outcome.status in ("colorized", "done before") else ""
-            cells = (
-                outcome.source,
-                result,
-                outcome.status,
-                outcome.message,
-                sheet_of.get(number, ""),
+        rows = csv.DictReader(file)
+        return [
+            {name: _cell(row.get(name) or "") for name in _COLUMNS}
+            for row in rows
+            if row.get("file")
+        ]
+    return []
+
+
+def _rows(
+    root: Path, results: dict[str, Path], earlier: list[Row], outcomes: Sequence[Outcome]
+) -> list[Row]:
+    rows = []
+    for outcome in outcomes:
+        is_below = outcome.target.is_relative_to(root)
+        file = outcome.target.relative_to(root) if is_below else outcome.target.name
+        has_result = outcome.status in ("colorized", "done before", "not done")
+        cells = (
+            outcome.source,
+            outcome.target if has_result else "",
+            outcome.status,
+            outcome.message,
+        )
+        rows.append(dict(zip(_COLUMNS[1:], map(_cell, (*cells, "", file)), strict=True)))
+    inputs, listed = {row["input"] for row in rows}, {row["file"] for row in rows if row["result"]}
+    for row in earlier:
+        if row["result"]:
+            is_current = row["file"] in results and row["file"] not in listed
+            listed.add(row["file"])
+        else:
+            is_current = row["input"] not in inputs and os.path.lexists(row["input"].lstrip("'"))
+        rows += [row | {"sheet": ""}] if is_current else []
+    for file in results.keys() - listed:
+        found = {"result": _cell(results[file]), "outcome": "done before", "file": file}
+        rows.append(dict.fromkeys(_COLUMNS, "") | found)
+    rows.sort(key=lambda row: (Path(row["file"].lstrip("'")), row["input"]))
+    return [row | {"number": str(number)} for number, row in enumerate(rows, 1)]
+
+
+def _write_pairs(
+    sheet: Path, rows: list[Row], results: dict[str, Path], sources: dict[str, Path]
+) -> None:
+    pairs, shown = [], []
+    for row in rows:
+        with suppress(InputError, KeyError):  # a result that was damaged or removed is left out
+            after = read_thumbnail(results[row["file"]], SIDE)
+            source = sources.get(row["input"])
+            pairs.append(
+                (f"{row['number']}  {Path(row['file']).name}", [_before(source, after), after])
             )
-            table.writerow([number, *(_as_text(str(cell)) for cell in cells)])
+            shown += [results[row["file"]], *filter(None, [source])]
+            row["sheet"] = sheet.name
+    if pairs:
+        write_sheet(sheet, pairs, across=3, private_as=shown)
 
 
-def _as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running a file's name as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def _before(source: Path | None, after: np.ndarray) -> np.ndarray:
+    """The result's grey stands in for a source that is of another run, or that cannot be read now."""
+    with suppress(InputError):
+        if source:
+            return read_thumbnail(source, SIDE)
+    return np.asarray(Image.fromarray(after).convert("L"))
+
+
+def _cell(value: object) -> str:
+    """Valid UTF-8, which a spreadsheet does not run as a formula."""
+    text = str(value).encode(errors="backslashreplace").decode()
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -2,27 +2,49 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-import numpy as np
 import torch
 
-from ..errors import ColorizeError, InputError
+from ..atomic import make_private_as, replacing
+from ..errors import InputError
 from ..imaging.pictures import Pictures
 from ..pipeline import Pipeline
 from ..prediction import Progress
 from ..prints.toning import is_in_color
 from ..settings import VideoSettings
+from .films import colorized_frames, frame_targets, open_footage
+from .formats import CONTAINERS, suffix_of
 from .guard import Guard, check_source
 from .guides import Guides
-from .planning import Job, path_key
+from .metadata.reading import read_metadata
+from .outcomes import Outcome, Status
+from .placing import Place, Places, page_target
+from .planning import Job, record_of
+from .provenance import Recipe, Record, changed
 from .reading import Scan, read_picture
-from .report import Outcome, Status
-from .video import write_video
-from .writing import write_picture
+from .video.container import explained
+from .video.stills import Reel
+from .video.writing import write_video
+from .writing import Draft
 
-# What one file can cause; anything else is a fault of the program, and stops the run.
-_FILE_ERRORS = (ColorizeError, OSError, MemoryError, torch.cuda.OutOfMemoryError)
+# What one file can cause; anything else, such as a missing model, stops the run.
+_FILE_ERRORS = (InputError, OSError, MemoryError, torch.cuda.OutOfMemoryError)
+# No other picture is held in memory beside one of more pixels than this.
+_LARGE = 20_000_000
+
+
+@dataclass(frozen=True)
+class _Task:
+    """A job that has work to do. Its result is written last, so that it vouches for all `parts`."""
+
+    job: Job
+    place: Place
+    record: Record
+    scan: Scan | None  # a picture's first page
+    parts: list[Path]  # the results of later pages or frames
 
 
 @dataclass(frozen=True)
@@ -30,114 +52,180 @@ class Runner:
     pipeline: Pipeline
     video: VideoSettings
     guides: Guides
-    overwrite: bool
     skip_color: bool
     guard: Guard
+    places: Places
+    written: list[Path] = field(default_factory=list)
 
     def outcomes(self, jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
         """While one file is coloured, a thread saves the one before and then reads the one after."""
-        total = 1000 * len(jobs)
         with ThreadPoolExecutor(1) as disk:
             saving: list[Future[Outcome]] = []
-            reading = [disk.submit(self._read, job) for job in jobs[:1]]
+            ahead: list[Future[_Task | Outcome]] = []
             for number, job in enumerate(jobs):
-                reading += [
-                    disk.submit(self._read, after) for after in jobs[number + 1 : number + 2]
-                ]
 
                 def within_file(done: int, of: int, start: int = 1000 * number) -> None:
-                    progress(start + min(1000, 1000 * done // of), total)
+                    progress(start + min(1000, 1000 * done // of), 1000 * len(jobs))
 
-                saving.append(disk.submit(self._color(job, reading.pop(0).result(), within_file)))
-                if len(saving) > 1:
+                task = (ahead.pop() if ahead else disk.submit(self._read, job)).result()
+                overlaps = not _is_large(task)
+                if overlaps and number + 1 < len(jobs):
+                    ahead.append(disk.submit(self._read, jobs[number + 1]))
+                save = self._color(task, within_file)
+                del task  # and with it the original's pixels
+                saving.append(disk.submit(save))
+                while len(saving) > overlaps:
                     yield saving.pop(0).result()
                 within_file(1, 1)
             yield from (future.result() for future in saving)
 
-    def _read(self, job: Job) -> Scan | Outcome | None:
-        """The first page; or the outcome, if there is nothing to colour; or None for a video."""
+    def _read(self, job: Job) -> _Task | Outcome:
         try:
             if job.problem:
                 raise InputError(job.problem)
-            check_source(job.source, self.guard.confine)
-            self.guard.check_target(job.target, self.overwrite)
-            if job.target.exists() and not self.overwrite:
-                return _outcome(
-                    job, "done before", f"{job.target} exists; use overwrite to redo it."
-                )
-            return None if job.is_video else read_picture(job.source)
+            for source in job.sources:
+                check_source(source, self.guard.confine)
+            self.guard.check_place(job.target)
+            record = Record(self.places.fingerprint(job), self._recipe(job))
+            place = self.places.find(job, record.recipe)
+            self.guard.check_target(place.target)
+            if place.earlier and not self.guard.overwrite:
+                if place.outdated:
+                    return _not_done(job, place.target, place.outdated)
+                if all(part.exists() for part in self._parts(job, place, place.earlier.pages)):
+                    message = f"{place.target} is done; use overwrite to redo it."
+                    return _outcome(job, place.target, "done before", message)
+            scan = None if job.is_film else read_picture(job.source)
+            record = replace(record, pages=scan.pages if scan else 1)
+            task = _Task(job, place, record, scan, self._parts(job, place, record.pages))
+            return self._blocked(task) or task
         except _FILE_ERRORS as error:
             return _failure(job, error)
 
-    def _color(
-        self, job: Job, scan: Scan | Outcome | None, progress: Progress
-    ) -> Callable[[], Outcome]:
+    def _recipe(self, job: Job) -> Recipe:
+        recipe = {"model": self.pipeline.colorizer.fingerprint, **changed(self.pipeline.settings)}
+        if job.is_film:
+            first, end = self.video.frame_range()
+            recipe |= changed(replace(self.video, frames=f"{first or ''}:{end or ''}"))
+        else:
+            recipe.pop("recolor", None)
+        return recipe | self.guides.recipe(job)
+
+    def _parts(self, job: Job, place: Place, pages: int) -> list[Path]:
+        if job.frames and suffix_of(place.target) not in CONTAINERS:
+            return list(frame_targets(job, place.target, self.video).values())[1:]
+        return [page_target(place.target, page) for page in range(1, pages)]
+
+    def _blocked(self, task: _Task) -> Outcome | None:
+        """A stopped run, or a trial of some frames, may have left parts without their first."""
+        sources = {task.record.source, task.place.earlier.source if task.place.earlier else ""}
+        for part in task.parts:
+            self.guard.check_part(part, sources)
+            if not self.guard.overwrite and record_of(part) not in (None, task.record):
+                return _not_done(task.job, part, "was made with other frames or settings")
+        return None
+
+    def _color(self, task: _Task | Outcome, progress: Progress) -> Callable[[], Outcome]:
         """Does the network's share of a job, and returns the disk's."""
+        if isinstance(task, Outcome):
+            outcome = task
+            return lambda: outcome
+        job, scan, task = task.job, task.scan, replace(task, scan=None)
         try:
-            if isinstance(scan, Outcome):
-                outcome = scan
-            elif scan is None:
-                self._color_video(job, progress)
-                outcome = _outcome(job, "colorized")
+            if scan is None:
+                outcome = _outcome(job, task.place.target, "colorized", self._film(task, progress))
             elif self.skip_color and scan.pages == 1 and is_in_color(*Pictures(scan.pixels)):
-                outcome = _outcome(job, "already in colour")
+                outcome = _outcome(job, task.place.target, "already in colour")
             else:
-                # The first page is saved last, so that its presence means that the file is done.
-                for page in range(1, scan.pages):
-                    self._color_later_page(job, page)
+                for page, target in enumerate(task.parts, 1):
+                    later = [self._page(job, read_picture(job.source, page))]
+                    self._save(task, job.source, page, target, later)
                     progress(page, scan.pages)
-                pixels, metadata, pages = self._color_page(job, scan), scan.metadata, scan.pages
-
-                def save() -> Outcome:
-                    try:
-                        write_picture(job.target, pixels, metadata)
-                    except _FILE_ERRORS as error:
-                        return _failure(job, error)
-                    return _outcome(job, "colorized", f"{pages} pages, one file each" * (pages > 1))
-
-                return save
+                result = [self._page(job, scan)]
+                return lambda: self._finish(task, result)
         except _FILE_ERRORS as error:
             outcome = _failure(job, error)
         return lambda: outcome
 
-    def _color_later_page(self, job: Job, page: int) -> None:
-        target = job.target.with_name(f"{job.target.stem}.page{page + 1}{job.target.suffix}")
-        if path_key(target) in self.guard.targets:
-            raise InputError(f"Page {page + 1} would take the place of {target}. Rename the file.")
-        self.guard.check_target(target, self.overwrite)
-        if self.overwrite or not target.exists():
-            scan = read_picture(job.source, page)
-            write_picture(target, self._color_page(job, scan), scan.metadata)
-
-    def _color_page(self, job: Job, scan: Scan) -> np.ndarray:
+    def _page(self, job: Job, scan: Scan) -> Scan:
         photos = Pictures(scan.pixels)
-        painted = self.guides.painted(job, 0, photos.size)
-        return self._pipeline(job).colorize(
-            photos, painted, self.guides.read("mask", job), film=False
-        )
+        painted, mask = self.guides.painted(job, 0, photos.size), self.guides.read("mask", job)
+        return replace(scan, pixels=self._pipeline(job).colorize(photos, painted, mask, film=False))
 
-    def _color_video(self, job: Job, progress: Progress) -> None:
+    def _finish(self, task: _Task, result: list[Scan]) -> Outcome:
+        try:
+            self._save(task, task.job.source, 0, task.place.target, result)
+        except _FILE_ERRORS as error:
+            return _failure(task.job, error)
+        pages = f"{task.job.source} has {task.record.pages} pages, and each has its own file."
+        return _outcome(task.job, task.place.target, "colorized", pages if task.parts else "")
+
+    def _save(self, task: _Task, source: Path, page: int, target: Path, result: list[Scan]) -> None:
+        """Empties `result`, which frees its pixels before Exiv2 takes as much again."""
+        metadata = read_metadata(source, page)
+        with self._replacing(task, source, target) as partial:
+            draft = Draft(target, partial, metadata)
+            draft.encode(result.pop())
+            draft.tag(task.record)
+
+    def _film(self, task: _Task, progress: Progress) -> str:
+        """Returns what the user should be told."""
+        job, target, settings = task.job, task.place.target, self.video
+        if settings.prores and suffix_of(target) == ".mp4":
+            raise InputError(f"{target} cannot hold ProRes. End its name in .mov.")
+        footage, pipeline = open_footage(job, settings), self._pipeline(job)
         painted, mask = (
-            self.guides.painted(job, self.video.frame, None),
+            self.guides.painted(job, settings.frame, None),
             self.guides.read("mask", job),
         )
-        write_video(
-            job.source, job.target, self._pipeline(job), self.video, painted, mask, progress
-        )
+        results = colorized_frames(footage, pipeline, settings, painted, mask, progress)
+        if container := CONTAINERS.get(suffix_of(target)):
+            with (
+                explained(f"Cannot turn {job.source} into {target}"),
+                self._replacing(task, job.source, target) as partial,
+            ):
+                is_layer = pipeline.settings.layer
+                write_video(partial, container, footage, results, settings, task.record, is_layer)
+        else:
+            assert isinstance(footage, Reel)
+            scans = (Scan(result.numpy(), footage.resolution, 1) for _, result in results)
+            opening = [next(scans)]
+            first, *later = frame_targets(job, target, settings).items()
+            for scan, (source, part) in zip(scans, later, strict=True):
+                self._save(task, source, 0, part, [scan])
+            self._save(task, first[0], 0, target, opening)
+        return " ".join([f"{job.source}:", *sorted(footage.notes)]) if footage.notes else ""
+
+    def _replacing(self, task: _Task, source: Path, target: Path) -> AbstractContextManager[Path]:
+        if task.job.is_in_folder:
+            for level in reversed(range(len(task.job.name.parts))):
+                make_private_as(target.absolute().parents[level], source.absolute().parents[level])
+        self.written.append(target)
+        is_new = task.place.is_free if target == task.place.target else not target.exists()
+        return replacing(target, [source], new=is_new)
 
     def _pipeline(self, job: Job) -> Pipeline:
-        if self.pipeline.reference:  # one for all files, studied once
+        if self.pipeline.reference:  # one for all files, encoded once
             return self.pipeline
         own = self.guides.read("reference", job)
         return Pipeline.prepare(self.pipeline.colorizer, self.pipeline.settings, own)
 
 
-def _outcome(job: Job, status: Status, message: str = "") -> Outcome:
-    return Outcome(job.source, job.target, status, message, job.is_video)
+def _is_large(task: _Task | Outcome) -> bool:
+    scan = task.scan if isinstance(task, _Task) else None
+    return scan is not None and scan.pixels[..., 0].size > _LARGE
+
+
+def _outcome(job: Job, target: Path, status: Status, message: str = "") -> Outcome:
+    return Outcome(job.source, target, status, message, job.is_film)
+
+
+def _not_done(job: Job, target: Path, reason: str) -> Outcome:
+    message = f"{job.source} is not done: {target} {reason}. Use overwrite to redo it."
+    return _outcome(job, target, "not done", message)
 
 
 def _failure(job: Job, error: BaseException) -> Outcome:
     message = str(error) or "Out of memory."
-    return _outcome(
-        job, "failed", message if str(job.source) in message else f"{job.source}: {message}"
-    )
+    message = message if str(job.source) in message else f"{job.source}: {message}"
+    return _outcome(job, job.target, "failed", message)

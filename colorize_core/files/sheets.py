@@ -13,7 +13,10 @@ _CAPTION, _GAP = 22, 12
 
 
 def write_sheet(
-    path: Path, groups: Sequence[tuple[str, Sequence[np.ndarray]]], across: int
+    path: Path,
+    groups: Sequence[tuple[str, Sequence[np.ndarray]]],
+    across: int,
+    private_as: Sequence[Path] = (),
 ) -> None:
     """Each group is a caption and the HWC uint8 pictures that stand side by side under it."""
     width, height = len(groups[0][1]) * SIDE + _GAP, SIDE + _CAPTION
@@ -27,4 +30,4 @@ def write_sheet(
                 ImageOps.contain(Image.fromarray(picture), (SIDE, SIDE)), (place * SIDE, _CAPTION)
             )
         sheet.paste(cell, (number % across * width, number // across * height))
-    write_picture(path, np.asarray(sheet))
+    write_picture(path, np.asarray(sheet), private_as)

@@ -1,11 +1,10 @@
 """Finds the training photos and what their folders say about them."""
 
-import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..files.walking import walk
 from ..settings import CATEGORIES
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp"}
@@ -21,7 +20,9 @@ class TrainingFile(NamedTuple):
 
 def find_photos(folder: Path, skip: Path | None = None) -> list[TrainingFile]:
     """Every photo below `folder` but not below `skip`, by file name."""
-    files = list(_walk(folder, {skip.resolve()} if skip else set()))
+    # Links are followed, since that is how large data sets are put together.
+    found = walk(folder, follow_links=True, skip=[skip] if skip else [])
+    files = [path for path, problem in found if not problem]
     labels = {name: name for name in CATEGORIES} | dict.fromkeys(_CELEBA_FOLDERS, "human")
     labels |= _places_labels({path.name: path for path in files})
     top, photos = folder.resolve().name, []
@@ -39,17 +40,6 @@ def find_photos(folder: Path, skip: Path | None = None) -> list[TrainingFile]:
     if not photos:
         raise InputError(f"No photos in {folder}. Give a folder of JPEG, PNG, TIFF or WebP files.")
     return sorted(photos, key=lambda photo: (photo.path.name, photo.path))
-
-
-def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    """Follows links, since that is how large data sets are put together; each folder counts once."""
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
 def _places_labels(files: dict[str, Path]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Carries a picture's captions, rights and other tags to its result, through Exiv2."""

@@ -1,0 +1,60 @@
+"""The record in each result of what it was made from, and how. It names no file or folder."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+MARK = "Colorized by a model (colorize_core). The colours are guesses."
+Recipe = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Record:
+    source: str  # the fingerprint of the original's bytes; empty in a result of release 0.1.0
+    recipe: Recipe  # the model's and the guides' fingerprints, and the settings that were changed
+    pages: int = 1
+
+    def to_text(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True, default=lambda number: number.item())
+
+    @classmethod
+    def from_text(cls, text: str) -> "Record":
+        """What cannot be understood counts as no record."""
+        try:
+            found = json.loads(text)
+            return cls(str(found["source"]), dict(found["recipe"]), int(found["pages"]))
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+            return cls("", {})
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """The SHA-256 of the files' bytes, one after another."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def changed(settings: Any) -> Recipe:
+    """A dataclass's values that are not its defaults, so that a new setting outdates no result."""
+    values = ((field, getattr(settings, field.name)) for field in fields(settings))
+    return {field.name: value for field, value in values if value != field.default}
+
+
+def differences(earlier: Recipe, now: Recipe) -> list[str]:
+    """Such as "seed (was default, now 3)"."""
+
+    def shown(value: Any) -> str:
+        text = "default" if value is None else str(value)
+        return text[:8] if len(text) >= 64 else text  # the start of a fingerprint
+
+    return [
+        f"{name} (was {shown(earlier.get(name))}, now {shown(now.get(name))})"
+        for name in sorted(earlier.keys() | now.keys())
+        if earlier.get(name) != now.get(name)
+    ]

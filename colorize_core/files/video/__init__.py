@@ -1,0 +1,1 @@
+"""Films on disk: videos, animations and numbered frames, read and written through FFmpeg."""
