@@ -110,12 +110,6 @@ def test_overshoot_gives_what_the_clipped_picture_gives(dinov2, grey):
     assert np.array_equal(first, second)
 
 
-def test_finer_detail_keeps_the_palette(dinov2, grey):
-    low, high = (cc.predict_ab(grey, dinov2, detail=d).frames[0].ab for d in ("low", "high"))
-    assert high.numel() > 1.5 * low.numel()
-    assert (high.mean((2, 3)) - low.mean((2, 3))).norm() < 1.5
-
-
 @pytest.mark.parametrize(
     "convert",
     [

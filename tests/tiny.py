@@ -22,6 +22,9 @@ class _TinyEncoder(DinoEncoder):
 class _TinyColorizer(DinoColorizer):
     encoder_type = _TinyEncoder
 
+    def find_faces(self, cells):
+        return []
+
 
 @torch.no_grad()
 def tiny_model(seed=0, **config):

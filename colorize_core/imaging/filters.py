@@ -19,6 +19,15 @@ class Box(NamedTuple):
     bottom: float
     right: float
 
+    def overlaps(self, other: "Box") -> bool:
+        top, left, bottom, right = self.within(other)
+        return top < 1 and left < 1 and bottom > 0 and right > 0
+
+    def within(self, outer: "Box") -> "Box":
+        """In fractions of `outer`."""
+        origin = np.tile(outer[:2], 2)
+        return Box(*((self - origin) / (np.tile(outer[2:], 2) - origin)).tolist())
+
     def pixels(self, size: Size) -> tuple[slice, slice]:
         """Its rows and columns in a picture of `size`; never none."""
         spans = (self.top, self.bottom, size[0]), (self.left, self.right, size[1])

@@ -11,6 +11,7 @@ from ..settings import DEFAULT_MODEL, SHIPPED_MODELS
 from .colorizer import Colorizer
 from .devices import choose_device, fast_dtype
 from .hub import download
+from .shipped import shipped_file
 from .weights import read_weights
 
 HUB_FILENAME = "model.safetensors"
@@ -41,14 +42,7 @@ def load_colorizer(
 
 def find_weights(model: str | os.PathLike[str]) -> Path:
     if model in SHIPPED_MODELS:
-        package = Path(__file__).resolve().parents[1]
-        # A wheel carries the weights inside the package; a clone keeps them beside it.
-        folder = (
-            package / "weights" if (package / "weights").is_dir() else package.parent / "weights"
-        )
-        if not (path := folder / f"{model}.safetensors").is_file():
-            raise WeightsError(f"{path} is missing. Install or clone the colorizer again.")
-        return path
+        return shipped_file(str(model))
     if Path(model).is_file():
         return Path(model)
     if isinstance(model, str) and not model.endswith(".safetensors") and _HUB_ID.fullmatch(model):

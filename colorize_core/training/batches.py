@@ -43,7 +43,9 @@ class Batches:
             batches += [groups[i] for i in rng.permutation(len(groups))]
         return batches
 
-    def load(self, plan: Sequence[np.ndarray], first_step: int = 0, workers: int = 0) -> Iterator[Loaded]:
+    def load(
+        self, plan: Sequence[np.ndarray], first_step: int = 0, workers: int = 0
+    ) -> Iterator[Loaded]:
         """Read each batch of a plan from the disk; `finish` takes it from there."""
         read = partial(_read_features if self.cache.whole else _read_photos, self.cache)
         jobs = list(enumerate(plan, first_step))

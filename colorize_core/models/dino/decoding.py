@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ...imaging import kernel
 from ...imaging.bins import CENTRES
-from ...imaging.filters import smoothstep
+from ...imaging.filters import Size, size_of, smoothstep
 from .config import Decoding
 from .decoder import Outputs
 
@@ -30,10 +30,9 @@ _BLOCKS = 190  # about this many stand for the photo, so that the cost grows onl
 def choose_colors(outputs: Outputs, decoding: Decoding) -> tuple[Tensor, Tensor]:
     """a*b* (1, 2, h, w) for one photo, and the distribution (1, bins, h, w) that it stands for."""
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
-    block = max(2, round((len(probabilities) / _BLOCKS) ** 0.5))
-    affinity = _affinity(outputs, block)
+    grid, affinity = size_of(outputs.embedding), object_affinity(outputs)
     # A thing smaller than a block has no like, and keeps its own distribution.
-    shared = (affinity @ _by_block(probabilities, outputs, block) + 0.1 * probabilities) / (
+    shared = (affinity @ by_block(probabilities, grid) + 0.1 * probabilities) / (
         affinity.sum(1, keepdim=True) + 0.1
     )
     scores = probabilities.lerp(shared, decoding.coherence).add_(1e-7).log2_().mul_(math.log(2))
@@ -41,12 +40,16 @@ def choose_colors(outputs: Outputs, decoding: Decoding) -> tuple[Tensor, Tensor]
     # In the dark the tilt turns round, or black clothes would come out maroon and navy.
     lit = smoothstep(outputs.edges[0, 0].reshape(-1, 1), *_DARK)
     scores.addcmul_(decoding.boldness * (1.4 * lit - 0.4), _RARITY)
-    ab = _median((scores - decoding.restraint * _REDNESS).softmax(1))
-    grid = outputs.logits.shape[1:3]
-    return ab.T.unflatten(1, grid)[None], scores.softmax(1).T.unflatten(1, grid)[None]
+    ab = median((scores - decoding.restraint * _REDNESS).softmax(1))
+    return as_image(ab, grid), as_image(scores.softmax(1), grid)
 
 
-def _median(probabilities: Tensor) -> Tensor:
+def as_image(by_place: Tensor, grid: Size) -> Tensor:
+    """(places, C) to (1, C, h, w)."""
+    return by_place.T.unflatten(1, grid)[None]
+
+
+def median(probabilities: Tensor) -> Tensor:
     """Two of Weiszfeld's steps from the mean towards the geometric median, softened by 5 units."""
     ab = probabilities @ CENTRES
     for _ in range(2):
@@ -56,12 +59,14 @@ def _median(probabilities: Tensor) -> Tensor:
     return ab
 
 
-def _affinity(outputs: Outputs, block: int) -> Tensor:
+def object_affinity(outputs: Outputs) -> Tensor:
     """(places, blocks): how far each place belongs to the same object as each block of places."""
     points = kernel.coordinates(outputs.embedding, outputs.edges[:, :1]) * _TIGHTNESS
-    return kernel.affinity(points, _by_block(points[0], outputs, block)[None])[0]
+    return kernel.affinity(points, by_block(points[0], size_of(outputs.embedding))[None])[0]
 
 
-def _by_block(by_place: Tensor, outputs: Outputs, block: int) -> Tensor:
-    grid = by_place.unflatten(0, outputs.logits.shape[1:3]).permute(2, 0, 1)[None]
-    return F.avg_pool2d(grid, block, ceil_mode=True)[0].flatten(1).T
+def by_block(by_place: Tensor, grid: Size) -> Tensor:
+    """(places, C) to the means (blocks, C)."""
+    block = max(2, round((len(by_place) / _BLOCKS) ** 0.5))
+    image = as_image(by_place, grid)
+    return F.avg_pool2d(image, block, ceil_mode=True)[0].flatten(1).T

@@ -1,10 +1,11 @@
 """The DINOv2 models as Colorizers."""
 
+from dataclasses import replace
+
 import torch
-from timm.optim import Muon
 from torch import Tensor, nn
 
-from ...imaging.filters import blur, resize, size_of
+from ...imaging.filters import resize, size_of
 from ...imaging.pictures import Photo
 from ...imaging.upsampling import Upsampler
 from ...prediction import ColorFrame, EncodedFrame, Encoding, Features, Latents
@@ -14,14 +15,16 @@ from ..config import ModelConfig
 from ..decoder import Blend
 from ..devices import mixed_precision
 from ..encoder import COLOR_PER_CELL
+from .closeups import BUDGETS, CloseUp, choose_close_ups
 from .config import DinoConfig
 from .decoder import DinoDecoder, Outputs
 from .decoding import choose_colors
 from .encoder import BASE, SMALL, DinoEncoder
+from .faces import Face, face_finder
 from .losses import losses
-from .people import has_small_people
+from .muon import Muon
+from .reconciling import inset_for
 
-_SCALES = {"high": 2.4, "highest": 3.2}
 _PIXELS_PER_PLACE = 5
 
 
@@ -41,31 +44,34 @@ class DinoColorizer(Colorizer):
 
     @torch.no_grad()
     def predict(self, frame: EncodedFrame, scene: str, detail: str) -> ColorFrame:
-        encoding, (cells, summary) = frame.encoding, frame.encoding.features
-        blend = self.blend(scene, encoding.probabilities)
-        decoding = self.config.decoding_for(scene, encoding.probabilities)
+        (cells, summary), probabilities = frame.encoding.features, frame.encoding.probabilities
+        blend, decoding = (
+            self.blend(scene, probabilities),
+            self.config.decoding_for(scene, probabilities),
+        )
         style = self.decoder.style_of(summary.to(self.where()))
         style += style.new_tensor([decoding.variety, decoding.cast])
-        outputs = self._decode(encoding, blend, style)
-        ab, probabilities = choose_colors(outputs, decoding)
-
-        # A film is not switched between the two passes, which would show.
-        if detail == "auto" and frame.shot is None and has_small_people(cells, self.classifier):
-            detail = "high"
-        if detail in _SCALES:
-            size = self.encoder.input_size(frame.size, _SCALES[detail])
-            (encoding,) = frame.memo.once(size, lambda: self.encode(frame.photo.lightness(size)))
-            outputs, palette = self._decode(encoding, blend, style), ab
-            ab, _ = choose_colors(outputs, decoding)
-            # The base pass sees the whole photo as in training, so its broad tones stay.
-            ab = ab + blur(resize(palette, size_of(ab)) - ab, min(size_of(ab)) / 10)
-
-        rows, columns = size_of(ab)
-        guide = resize(encoding.seen, (rows * _PIXELS_PER_PLACE, columns * _PIXELS_PER_PLACE))
+        outputs = self._decode(frame.encoding, blend, style)
+        ab, distribution = choose_colors(outputs, decoding)
+        guide = _guide(frame.encoding, outputs)
         latents = Latents(
-            cells, probabilities.half(), outputs.embedding.half(), outputs.edges, guide
+            cells, distribution.half(), outputs.embedding.half(), outputs.edges, guide
         )
-        return ColorFrame.of(frame, Upsampler.build(outputs.edges, guide).colors(ab), latents)
+        colored = ColorFrame.of(frame, Upsampler.build(outputs.edges, guide).colors(ab), latents)
+
+        for close_up in self._close_ups(frame, detail):
+            encoding = self._encode_part(frame, close_up)
+            # No bolder than the whole photo, since a crop cannot tell the light that it is in.
+            own = self.decoder.style_of(encoding.features.summary.to(self.where()))
+            outputs = self._decode(encoding, blend, own.minimum(style))
+            inset = inset_for(
+                colored, close_up.box, outputs, _guide(encoding, outputs), size_of(cells)
+            )
+            colored = replace(colored, insets=(*colored.insets, inset))
+        return colored
+
+    def find_faces(self, cells: Tensor) -> list[Face]:
+        return face_finder(self.config.encoder).find(cells)
 
     def embed(self, photo: Photo) -> Tensor:
         return self.encode(photo.lightness(self.input_size(photo.size)))[0].features.cells
@@ -76,14 +82,25 @@ class DinoColorizer(Colorizer):
         return losses(self.decoder, {head: 1.0}, batch, rare_weight)
 
     def optimiser(self, trained: nn.Module, rate: float) -> torch.optim.Optimizer:
-        """Muon learns more than Adam from the few passes that a CPU affords."""
-        matrices = [p for p in trained.parameters() if p.ndim > 1 and min(p.shape[:2]) >= 32]
-        others = [p for p in trained.parameters() if all(p is not m for m in matrices)]
-        groups = [
-            {"params": matrices, "weight_decay": 0.08},
-            {"params": others, "use_fallback": True, "lr": rate / 2},
-        ]
-        return Muon(groups, lr=rate, nesterov=True)
+        return Muon(trained.parameters(), rate)
+
+    def _close_ups(self, frame: EncodedFrame, detail: str) -> list[CloseUp]:
+        # A film has none, since only the working size moves with its picture.
+        if detail not in BUDGETS or frame.shot is not None:
+            return []
+
+        def faces_in(close_up: CloseUp) -> list[Face]:
+            return self.find_faces(self._encode_part(frame, close_up).features.cells)
+
+        cells = frame.encoding.features.cells
+        return choose_close_ups(
+            self.find_faces(cells), size_of(cells), frame.size, BUDGETS[detail], faces_in
+        )
+
+    def _encode_part(self, frame: EncodedFrame, close_up: CloseUp) -> Encoding:
+        height, width = (side * self.config.encoder.stride for side in close_up.grid)
+        part = frame.photo.part(close_up.box)
+        return frame.memo.once(close_up, lambda: self.encode(part.lightness((height, width)))[0])
 
     def _decode(self, encoding: Encoding, blend: Blend, style: Tensor) -> Outputs:
         device, dtype, (cells, summary) = self.where(), self.precision(), encoding.features
@@ -93,3 +110,9 @@ class DinoColorizer(Colorizer):
             features = self.compact(Features(cells.to(device, dtype), summary.to(device)))
             outputs = self.decoder(features, blend, guide.to(device), style)
         return Outputs(*(part.cpu() for part in outputs))
+
+
+def _guide(encoding: Encoding, outputs: Outputs) -> Tensor:
+    """The network's view of the picture, at the working size."""
+    rows, columns = size_of(outputs.edges)
+    return resize(encoding.seen, (rows * _PIXELS_PER_PLACE, columns * _PIXELS_PER_PLACE))

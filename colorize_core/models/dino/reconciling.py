@@ -1,0 +1,120 @@
+"""Blends a close-up into the whole picture's palette.
+
+A crop has a palette of its own, and guesses afresh at each garment. So whatever the wider view could
+resolve keeps its colour, and the close-up decides only the small things: teeth, eyes, hair, hands.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...imaging import lab
+from ...imaging.bins import CENTRES
+from ...imaging.filters import Box, Size, blur, crop, resize, size_of, smoothstep
+from ...imaging.guided import fit_lines, follow_lines
+from ...imaging.upsampling import Upsampler
+from ...prediction import ColorFrame, Inset
+from .decoder import Outputs
+from .decoding import as_image, by_block, median, object_affinity
+
+_HUES = F.normalize(CENTRES, dim=1)
+# The colours of skin and hair, which are what a close-up is for.
+_FLESH = ((_HUES[:, 0] > 0.1) & (_HUES[:, 1] > 0.45) & (CENTRES.norm(dim=1) < 45)).float()
+# Beside a face, what might be a hand usually is one: its odds are raised by this factor.
+_FLESH_PRIOR = 3.0
+_FEATHER = 0.12  # of the shorter side
+
+# Each pair is where something starts to count, and wholly does.
+_IS_FLESH = (0.22, 0.42)  # probability
+_SURE_OF_HUE = (0.65, 0.85)  # the length of the mean hue vector; foliage is above, clothes below
+# An object's area in cells of the base pass, weighted by affinity, for that pass to decide it.
+_RESOLVED = (0.75, 2.5)
+# The share of an object that lies in the feathered edge: what runs out of the crop must not change.
+_CUT_OFF, _NEAR_EDGE = (0.08, 0.25), (0.04, 0.12)
+# Teeth against their surround: the share of its chroma, and the distance in lightness and embedding.
+_PALER, _LIGHTER, _APART = (0.6, 0.9), (0.0, 0.06), (0.4, 0.6)
+_SURROUND = 2.2  # places
+_WHITENING = 0.6
+
+
+def inset_for(frame: ColorFrame, box: Box, outputs: Outputs, guide: Tensor, base: Size) -> Inset:
+    """What the close-up of `box` adds to the frame so far. `base` is the base pass's grid."""
+    size, places = size_of(guide), size_of(outputs.embedding)
+    upsampler, feather = Upsampler.build(outputs.edges, guide), _feather(box, size)[None, None]
+    before = _so_far(frame, box, lab.lightness_to_grey(frame.photo.part(box).lightness(size)))
+
+    probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
+    flesh = smoothstep(probabilities @ _FLESH[:, None], *_IS_FLESH)
+    sure = smoothstep((probabilities @ _HUES).norm(dim=1, keepdim=True), *_SURE_OF_HUE)
+    ab = median(F.normalize(probabilities * _FLESH_PRIOR ** (flesh * _FLESH), p=1, dim=1))
+    ab = upsampler.colors(as_image(ab, places))
+
+    # Where it is unsure, it may take a wrong colour off a small thing, but not guess another.
+    objects = _Objects(outputs, feather, box, base)
+    along = (ab * before).sum(1, keepdim=True) / before.square().sum(1, keepdim=True).clamp(min=1)
+    shares = torch.cat([sure.maximum(flesh), objects.settled(_NEAR_EDGE)], 1)
+    trust, settled = upsampler.values(as_image(shares, places)).split(1, 1)
+    ab = torch.lerp(before * along.clamp(0, 1).maximum(settled), ab, trust)
+    shift = objects.mean(ab - before) * objects.settled(_CUT_OFF)
+    ab = ab - upsampler.values(as_image(shift, places))
+
+    whites = _whites(ab, guide, upsampler.values(outputs.embedding), _SURROUND * upsampler.factor)
+    in_face = smoothstep(blur(as_image(flesh, places), 2 * _SURROUND), 0.5, 0.75)
+    ab = ab * (1 - _WHITENING * whites * resize(in_face, size))
+    return Inset(box, (ab - before) * feather)
+
+
+class _Objects:
+    """The object that each place of a close-up lies on, as the embedding has it."""
+
+    def __init__(self, outputs: Outputs, feather: Tensor, box: Box, base: Size) -> None:
+        self._places, self._affinity = size_of(outputs.embedding), object_affinity(outputs)
+        cells = (box.bottom - box.top) * base[0] * (box.right - box.left) * base[1]
+        self._resolved = smoothstep(self._affinity.mean(1, keepdim=True) * cells, *_RESOLVED)
+        self._at_edge = self.mean(1 - feather)
+
+    def mean(self, image: Tensor) -> Tensor:
+        """(1, C, H, W) to its mean over each place's object, (places, C)."""
+        by_place = F.adaptive_avg_pool2d(image, self._places)[0].flatten(1).T
+        return F.normalize(self._affinity, p=1, dim=1) @ by_block(by_place, self._places)
+
+    def settled(self, at_edge: tuple[float, float]) -> Tensor:
+        """(places, 1): how far the wider view decides the object's colour."""
+        return self._resolved.maximum(smoothstep(self._at_edge, *at_edge))
+
+
+def _whites(ab: Tensor, guide: Tensor, embedding: Tensor, sigma: float) -> Tensor:
+    """1 on teeth and the whites of eyes: paler and lighter than their surround, and no highlight on it.
+
+    The model leaves them pink, as they are in JPEG training photos, whose chroma is blurred.
+    """
+    chroma = _length(ab)
+    paler = 1 - smoothstep(chroma / blur(chroma, sigma).clamp(min=1), *_PALER)
+    lighter = smoothstep(guide - blur(guide, sigma), *_LIGHTER)
+    return paler * lighter * smoothstep(_length(embedding - blur(embedding, sigma)), *_APART)
+
+
+def _length(image: Tensor) -> Tensor:
+    return image.square().sum(1, keepdim=True).sqrt()
+
+
+def _so_far(frame: ColorFrame, box: Box, grey: Tensor) -> Tensor:
+    """The a*b* that MergeLAB would give the box now."""
+    size = size_of(grey)
+    lines = crop(fit_lines(frame.ab, lab.lightness_to_grey(frame.lightness)), box, size)
+    for inset in frame.insets:
+        if inset.box.overlaps(box):
+            own = lab.lightness_to_grey(
+                frame.photo.part(inset.box).lightness(size_of(inset.detail))
+            )
+            lines += crop(fit_lines(inset.detail, own), box.within(inset.box), size)
+    return follow_lines(lines, grey)
+
+
+def _feather(box: Box, size: Size) -> Tensor:
+    """1 inside, and 0 at each edge that is not the photo's."""
+    ramps = []
+    for low, high, side in (box.top, box.bottom, size[0]), (box.left, box.right, size[1]):
+        ramp = smoothstep(torch.arange(float(side)), 0, _FEATHER * min(size))
+        ramps.append(ramp ** (low > 0) * ramp.flip(0) ** (high < 1))
+    return ramps[0][:, None] * ramps[1]
