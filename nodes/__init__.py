@@ -2,10 +2,12 @@
 
 from comfy_api.latest import ComfyExtension, io
 
+from .editor import Editor
 from .files import ColorizeFiles
 from .guidance import AdjustColor, ApplyHints, MatchReference, Stabilize
 from .loader import LoadColorizer, register_model_folder
 from .samples import install_samples
+from .sessions import add_route
 from .stages import MergeLAB, PredictAB, PreviewAB, Rebalance, SceneCategory
 
 
@@ -13,7 +15,8 @@ class ColorizeExtension(ComfyExtension):
     async def on_load(self) -> None:
         register_model_folder()
         install_samples()
+        add_route()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         stages = [LoadColorizer, SceneCategory, PredictAB, Rebalance, MergeLAB, PreviewAB]
-        return [*stages, AdjustColor, MatchReference, ApplyHints, Stabilize, ColorizeFiles]
+        return [*stages, AdjustColor, MatchReference, ApplyHints, Editor, Stabilize, ColorizeFiles]

@@ -55,7 +55,7 @@ class ApplyHints(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         return sockets.schema(
             "ApplyHints",
-            "A dab of colour fills the object that it lies on. Chain several for several colours.",
+            "A dab of colour fills the object that it lies on. For several colours, use Colorize Editor.",
             inputs=[
                 sockets.ab_input(),
                 io.Image.Input(
@@ -106,6 +106,7 @@ class ApplyHints(io.ComfyNode):
             color=color if hints is None else None,
             within=within,
             frame=None if frame < 0 else frame,
+            segmenter=host.segmenter,
             progress=host.progress_bar(),
         )
         return io.NodeOutput(hinted)

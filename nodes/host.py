@@ -1,5 +1,6 @@
 """What the nodes need from ComfyUI: its memory management, progress bar and conventions."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -8,6 +9,9 @@ from comfy.cli_args import args
 from comfy.model_patcher import ModelPatcher
 from comfy.utils import ProgressBar
 from server import PromptServer
+
+from ..colorize_core.models.objects.loading import load_segmenter
+from ..colorize_core.models.objects.sam import Segmenter
 
 if TYPE_CHECKING:
     from ..colorize_core import Colorizer
@@ -24,10 +28,10 @@ def dtype_for(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if allowed and device.type == "cuda" else torch.float32
 
 
-def managed(colorizer: "Colorizer") -> ModelPatcher:
+def managed(model: torch.nn.Module) -> ModelPatcher:
     """Hand the model to the host, which moves it off the GPU when others need the room."""
     offload = model_management.unet_offload_device()
-    return ModelPatcher(colorizer.to(offload), model_management.get_torch_device(), offload)
+    return ModelPatcher(model.to(offload), model_management.get_torch_device(), offload)
 
 
 def loaded(patcher: ModelPatcher) -> "Colorizer":
@@ -35,6 +39,21 @@ def loaded(patcher: ModelPatcher) -> "Colorizer":
         [patcher], memory_required=_WORKING_MEMORY, force_full_load=True
     )
     return patcher.model
+
+
+def segmenter() -> Segmenter:
+    """The object model, whose encoder the host moves as it does a colorizer."""
+    model, patcher = _managed_segmenter()
+    loaded(patcher)
+    return model
+
+
+@cache
+def _managed_segmenter() -> tuple[Segmenter, ModelPatcher]:
+    model = load_segmenter()
+    if model_management.get_torch_device().type != "cpu":
+        model = model.with_own_encoder()
+    return model, managed(model.encoder)
 
 
 def progress_bar() -> "Progress":

@@ -7,9 +7,9 @@ import torch
 from ..imaging import lab
 from ..imaging.masks import value_at
 from ..imaging.mattes import Combined, Matte, Outline
-from ..prediction import ColorFrame
+from ..prediction import ColorFrame, Patch
 from .edits import Point, Spot
-from .fills import filled, stacked
+from .fills import filled
 from .selection import Selector
 
 
@@ -24,8 +24,7 @@ def selected(selector: Selector, point: Point) -> Matte:
     return Combined(added, tuple(map(cut, point.subtract)))
 
 
-def color_point(frame: ColorFrame, point: Point, selector: Selector) -> ColorFrame:
+def patch_for(frame: ColorFrame, point: Point, selector: Selector) -> Patch:
     color = lab.rgb_to_lab(torch.tensor(point.color).view(1, 3, 1, 1) / 255)
     lightness = float(color[0, 0]) if point.lightness else None
-    patch = filled(frame, selected(selector, point), color[:, 1:], lightness)
-    return replace(frame, patches=stacked(frame.patches, patch))
+    return filled(frame, selected(selector, point), color[:, 1:], lightness)

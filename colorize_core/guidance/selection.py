@@ -98,7 +98,7 @@ class Selector:
         """
         pixel = (self._photo.size[0] * self._photo.size[1] / part.numel()) ** 0.5
         side = float(whole.sum()) ** 0.5
-        small = part.sum() < min(_DETAIL * whole.sum(), 0.015 * part.numel())
+        small = part.sum() < min(_DETAIL * side**2, 0.015 * part.numel())
         # The embedding is too coarse to tell eyes and lips from their face, but they are darker.
         if self._skin[whole].mean() > 0.52 and whole.float().mean() < _LARGEST_FACE:
             share = smoothed(whole, side / 10)

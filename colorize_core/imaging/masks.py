@@ -45,6 +45,13 @@ def pieces(mask: Tensor) -> Tensor:
     return torch.from_numpy(cv2.connectedComponents(mask.byte().numpy())[1]).long()
 
 
+def contours(mask: Tensor) -> list[list[Place]]:
+    """The closed lines round its pieces and holes."""
+    found, _ = cv2.findContours(mask.byte().numpy(), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    lines = (cv2.approxPolyDP(line, 0.6, True)[:, 0] for line in found if len(line) > 5)
+    return [((line + 0.5) / mask.shape[::-1]).round(4).tolist() for line in lines]
+
+
 def is_round(mask: Tensor) -> bool:
     _, _, width, height = cv2.boundingRect(mask.byte().numpy())
     return max(width, height) < 2.8 * min(width, height)

@@ -7,8 +7,9 @@ from functools import partial
 from ..errors import InputError
 from ..film.shots import by_nearest_key
 from ..guidance.edits import Edits, EditsLike, Point, Spot, read_edits
+from ..guidance.fills import stacked
 from ..guidance.hints import hint_one
-from ..guidance.points import color_point
+from ..guidance.points import patch_for
 from ..guidance.selection import selector_for
 from ..guidance.strokes import Strokes, read_strokes
 from ..imaging.filters import Size
@@ -56,9 +57,20 @@ def apply_edits(
     `edits` is a dictionary, JSON text or the path of a JSON file, at its least
     `{"points": [{"x": 0.3, "y": 0.8, "color": "#2e6b34"}]}`, in fractions of the upright picture.
     """
-    film = prediction.frames[0].shot is not None
-    painted = with_points({}, read_edits(edits), 0 if film else None, len(prediction))
+    painted = _painted_with(read_edits(edits), prediction.frames)
     return prediction.with_frames(hint_stream(prediction.frames, painted, segmenter), progress)
+
+
+def points_on(frame: Frame, frames: Sequence[Frame], edits: Edits) -> list[Point]:
+    """The points that `apply_edits` would put on this one of the `frames`."""
+    painted = _painted_with(edits, frames)
+    group = next(group for group in by_nearest_key(frames) if frame in group)
+    marks = ((mark, source) for source in group for mark in painted.get(source.number, ()))
+    return [_moved(mark, source, frame) for mark, source in marks if isinstance(mark, Point)]
+
+
+def _painted_with(edits: Edits, frames: Sequence[Frame]) -> Painted:
+    return with_points({}, edits, None if frames[0].shot is None else 0, len(frames))
 
 
 def read_painted(
@@ -121,11 +133,13 @@ def _marked(
         )
     if isinstance(mark, Strokes):
         return hint_one(frame, mark, source, segmenter)
-    point = mark if source.number == frame.number else _moved(mark, source, frame)
-    return color_point(frame, point, selector_for(frame, "Points", segmenter))
+    patch = patch_for(frame, _moved(mark, source, frame), selector_for(frame, "Points", segmenter))
+    return replace(frame, patches=stacked(frame.patches, patch))
 
 
 def _moved(point: Point, source: Frame, target: Frame) -> Point:
+    if source.number == target.number:
+        return point
     follow = partial(follow_place, source=source.lightness, target=target.lightness)
 
     def moved(*spots: Spot) -> tuple[Spot, ...]:

@@ -107,7 +107,7 @@ def _merge_into(
         (patch, torch.cat([_lines(patch.ab * strength, patch.lift, guide), patch.reach], 1))
         for patch in frame.patches
     ]
-    relit = any(each.lift is not None for each in (frame, *frame.patches))
+    relit = frame.lift is not None or any(patch.lift is not None for patch in frame.patches)
     insets = [_inset_lines(photo, inset, strength) for inset in frame.insets]
     for top, bottom in photo.strips():
         rows = photo.rows(top, bottom)
