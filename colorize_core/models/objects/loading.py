@@ -9,11 +9,12 @@ from safetensors.torch import load_file
 
 from ...errors import WeightsError
 from ..devices import choose_device
-from ..hub import download
+from ..hub import download, repair_advice
 from .sam import ImageEncoder, Segmenter
 
 REPO = "facebook/sam2.1-hiera-tiny"
 REVISION = "de431c4043854a71d8101e17995dfe596bf101a5"
+_FILE = "model.safetensors"
 _NEED = "Dabs, points and references need the object model, SAM 2.1 (156 MB)."
 
 # Gives the object model, ready on its device. It is called only when a photo must be embedded.
@@ -24,7 +25,7 @@ SegmenterSource = Callable[[], Segmenter]
 def load_segmenter() -> Segmenter:
     """The object model, on the CPU. The first call downloads it; later calls work offline."""
     try:
-        path = download(REPO, "model.safetensors", REVISION)
+        path = download(REPO, _FILE, REVISION)
     except WeightsError as error:
         raise WeightsError(f"{_NEED} {error} Plain colorizing works without it.") from error
     try:
@@ -39,7 +40,8 @@ def load_segmenter() -> Segmenter:
         stored = load_file(path)  # it also holds the parts that track objects in video
         sam.load_state_dict({name: stored[name] for name in sam.state_dict()}, assign=True)
     except (SafetensorError, KeyError) as error:
-        raise WeightsError(f"{_NEED} {path} is damaged. Delete it and run again.") from error
+        advice = repair_advice(REPO, _FILE, REVISION)
+        raise WeightsError(f"{_NEED} {path} is damaged. {advice}") from error
     sam.eval().requires_grad_(False)
     return Segmenter(sam, ImageEncoder(sam))
 
