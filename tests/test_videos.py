@@ -149,6 +149,20 @@ def test_hdr_stays_hdr_and_keeps_its_light(transfer, prores, frames, colorized, 
     assert lightness_error(made, given) < 2 and chroma(made) > 0.7
 
 
+@pytest.mark.parametrize(("primaries", "prores"), [(1, False), (1, True), (9, False)])
+def test_a_color_shot_keeps_its_very_samples(primaries, prores, astronaut, colorized, tmp_path):
+    def tag(_, track):
+        context = track.codec_context
+        context.colorspace = context.color_primaries = primaries
+
+    source = write_tape(tmp_path / "a.mov", pan(astronaut, 3), prepare=tag)
+    planes = []
+    for path in source, colorized(source, quality=100, prores=prores):
+        with av.open(str(path)) as file:
+            planes.append(next(file.decode(video=0)).to_ndarray(format="yuv420p").astype(int))
+    assert np.abs(planes[0] - planes[1]).mean() < 1.2
+
+
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
 @pytest.mark.parametrize(
     ("degrees", "mirrored"), [(0, True), (90, True), (180, True), (180, False), (270, False)]

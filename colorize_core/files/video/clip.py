@@ -70,7 +70,8 @@ class Clip(Footage):
         return reformatter.reformat(
             frame,
             *self._size,
-            "rgb48le" if deep or self.wide_color else "rgb24",
+            # Planar, since with these flags swscale turns 4:2:0 into purple rgb48.
+            "gbrp16le" if deep or self.wide_color else "rgb24",
             src_colorspace=Colorspace.ITU709 if is_untagged_hd else None,
             interpolation=EXACT,
             src_color_range=frame.color_range,

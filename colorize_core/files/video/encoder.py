@@ -5,7 +5,7 @@ from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from ...imaging.filters import Size
 from ...settings import VideoSettings
@@ -39,6 +39,8 @@ class PictureEncoder:
                 "flags": "+ildct+ilme",
                 "field_order": "tb" if self._field == "tff" else "bt",
             }
+        if self._field and not settings.prores:
+            options["x264-params"] = f"{self._field}=1"
         self.track = output.add_stream(codec, footage.rate, options)
         context = self.track.codec_context
         context.width, context.height, context.pix_fmt = width, height, pixels
@@ -56,10 +58,12 @@ class PictureEncoder:
     def add(self, upright: np.ndarray, pts: int, duration: int) -> None:
         """(H, W, 3 or 4), uint8 or uint16."""
         rgb, context = self._orientation.stored(_on_white(upright)), self.track.codec_context
+        frame = av.VideoFrame.from_ndarray(rgb, "rgb24" if rgb.dtype == np.uint8 else "rgb48le")
+        # The result inherits this; older PyAV cannot name BT.2020 as `dst_colorspace`.
+        frame.colorspace = context.colorspace
         frame = self._reformatter.reformat(
-            av.VideoFrame.from_ndarray(rgb, "rgb24" if rgb.dtype == np.uint8 else "rgb48le"),
+            frame,
             format=context.pix_fmt,
-            dst_colorspace=Colorspace.BT2020 if context.colorspace == BT2020 else Colorspace.ITU709,
             src_color_range=ColorRange.JPEG,
             dst_color_range=ColorRange.MPEG,
             interpolation=EXACT,
