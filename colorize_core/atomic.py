@@ -4,11 +4,14 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
+
+# Another process has it; or the file system has no locks, which must not keep anyone from writing.
+_NO_LOCK = (OSError, NotImplementedError)
 
 
 @contextmanager
@@ -20,7 +23,7 @@ def replacing(path: Path, private_as: Iterable[Path] = (), new: bool = False) ->
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{_stem(path)}-{uuid4().hex[:8]}.partial")
-    with _claimed(partial):
+    with _claimed(partial, is_own=True):
         partial.touch()
         _restrict(partial, [other.stat() for other in (*private_as, path) if other.exists()])
         yield partial
@@ -37,7 +40,7 @@ def clear_partials(paths: Iterable[Path]) -> None:
     for folder in {folder for folder, _ in stems}:
         for left in [*folder.glob(".*.partial"), *folder.glob(".*.lock")]:
             if (folder, left.name.split("-")[0]) in stems:
-                with suppress(OSError), _claimed(left.with_suffix(".partial")):
+                with suppress(*_NO_LOCK), _claimed(left.with_suffix(".partial"), is_own=False):
                     pass
 
 
@@ -49,11 +52,13 @@ def make_private_as(folder: Path, original: Path) -> None:
 
 
 @contextmanager
-def _claimed(partial: Path) -> Iterator[None]:
+def _claimed(partial: Path, is_own: bool) -> Iterator[None]:
     """Holds the lock that tells a live run from a killed one, and deletes `partial` at the end."""
     # A file of its own, since on Windows and on SMB shares a lock keeps other handles from writing.
     lock = partial.with_suffix(".lock")
-    with FileLock(lock, timeout=0):
+    with ExitStack() as held:
+        with suppress(*_NO_LOCK if is_own else ()):
+            held.enter_context(FileLock(lock, timeout=0))
         try:
             yield
         finally:

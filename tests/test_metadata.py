@@ -161,3 +161,27 @@ def test_each_page_has_its_own_caption_and_the_albums_rights(bigtiff, order, sma
     exif = {datum.tagName(): datum.toString() for datum in read_metadata(path, 1).exif}
     assert (exif["ImageDescription"], exif["Copyright"]) == ("back", "City")
     assert path.read_bytes() == before
+
+
+def test_a_private_tag_goes_only_if_it_holds_a_picture(small, tiny, tmp_path):
+    preview = put(tmp_path / "preview.jpg", small).read_bytes()
+    tags = [(65000, 7, len(preview), preview), (65001, 7, 900, b"shelf B12" * 100)]
+    tifffile.imwrite(tmp_path / "a.tif", small, extratags=tags)
+    kept, *_ = loaded(run_one(tmp_path / "a.tif", None, tiny).target)
+    assert 65000 not in kept and kept[65001].startswith(b"shelf B12")
+
+
+def test_stray_bytes_cost_no_xmp_and_worse_damage_is_named(small, tiny, tmp_path):
+    xmp = xmp_with("<dc:source>Town archive</dc:source><dc:coverage>??</dc:coverage>")
+    outcome = run_one(put(tmp_path / "a.jpg", small, xmp=xmp.replace(b"??", b"\xe9\1")), None, tiny)
+    assert "Town archive" in loaded(outcome.target)[1] and not outcome.message
+    outcome = run_one(put(tmp_path / "b.jpg", small, xmp=xmp.replace(b"??", b"<b>")), None, tiny)
+    assert "Damaged XMP" in outcome.message and picture_record(outcome.target).source
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tif"])
+def test_photoshops_copyright_notice_survives(suffix, small, tiny, tmp_path):
+    segment = photoshop_segment((0x40A, b"\1"), (0x40B, b"Ask at the desk"))
+    source = put(tmp_path / f"a.{suffix}", small, extra=segment, tiffinfo={34377: segment[18:]})
+    xmp = loaded(run_one(source, None, tiny).target)[1]
+    assert 'Marked="True"' in xmp and 'WebStatement="Ask at the desk"' in xmp

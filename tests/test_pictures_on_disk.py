@@ -244,3 +244,26 @@ def test_both_views_of_a_stereo_pair_are_kept(small, colorized, tmp_path):
         put(tmp_path / "a.mpo", small, save_all=True, append_images=[Image.fromarray(small.T)])
     )
     assert Image.open(path.with_suffix(".page2.png")).size == small.shape
+
+
+def test_a_jpeg_2000_has_its_profile_and_resolution_read(astronaut, tmp_path):
+    def box(name, body):
+        return struct.pack(">I4s", len(body) + 8, name) + body
+
+    colors = astronaut[300:400, 100:200]
+    wide = (
+        pyvips.Image.new_from_array(colors)
+        .copy(interpretation="srgb")
+        .icc_transform("p3", input_profile="srgb")
+    )
+    data = put(path := tmp_path / "a.jp2", wide.numpy()).read_bytes()
+    header = data[data.index(b"ihdr") - 4 :][:22] + box(
+        b"colr", b"\2\0\0" + wide.get("icc-profile-data")
+    )
+    header += box(b"res ", box(b"resc", struct.pack(">4H2b", 12, 1, 24, 1, 3, 3)))
+    path.write_bytes(
+        data[: data.index(b"jp2h") - 4] + box(b"jp2h", header) + data[data.index(b"jp2c") - 4 :]
+    )
+    scan = read_picture(path)
+    assert distance(scan.pixels, colors) < 0.5 < 3 < distance(wide.numpy(), colors)
+    assert scan.resolution == (24, 12)

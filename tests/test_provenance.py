@@ -17,7 +17,9 @@ from tiny import tiny_model
 
 import colorize_core as cc
 from colorize_core.atomic import clear_partials, replacing
+from colorize_core.files import placing
 from colorize_core.files.planning import record_of
+from colorize_core.files.reading import read_picture
 
 OLD_MARK = "Colorized by a model (colorize_core). The colours are guesses."
 
@@ -114,6 +116,21 @@ def test_a_retouched_scan_replaces_its_own_result(retouch, grey, tiny, tmp_path)
     assert "another version" in run_one(source.parent, out, tiny, "not done").message
     run_one(source.parent, out, tiny, overwrite=True)
     assert list(contents(out)) == ["a.jpg"] and shows(out / "a.jpg", changed)
+
+
+def test_among_many_boxes_only_a_few_results_are_opened(grey, tiny, tmp_path, monkeypatch):
+    parts = [
+        grey[top : top + 160, left : left + 160] for top in (0, 170, 340) for left in (0, 170, 340)
+    ]
+    for number, part in enumerate(parts):
+        run_one(put(tmp_path / f"{number}" / "a.png", part), tmp_path / "out", tiny)
+    opened = []
+    monkeypatch.setattr(
+        placing, "read_picture", lambda path: opened.append(path) or read_picture(path)
+    )
+    retouched = put(tmp_path / "7" / "a.png", RETOUCHES["levels"](parts[7]))
+    assert run_one(retouched, tmp_path / "out", tiny, "not done").target.name == "a~8.png"
+    assert sum(path != retouched for path in opened) <= 3
 
 
 def test_a_named_file_is_replaced_only_when_asked(small, other, tiny, tmp_path):

@@ -14,7 +14,7 @@ from PIL import BmpImagePlugin, Image, MpoImagePlugin
 from ..errors import InputError
 from ..imaging.lab import from_linear
 from ..settings import MAX_PIXELS
-from .headers import TiffPage, is_tiff, png_chunks, tiff_pages
+from .headers import TiffPage, is_tiff, jp2_boxes, png_chunks, tiff_pages
 
 # Cached operations would keep finished pictures in memory.
 pyvips.cache_set_max(0)
@@ -163,7 +163,7 @@ def _ffmpeg(path: Path, page: int) -> Decoded:
     decoder: Any = av.CodecContext.create(_FFMPEG_CODECS.get(suffix, suffix[1:]), "r")
     decoder.options = {"err_detect": "explode", "strict": "strict", "max_pixels": str(MAX_PIXELS)}
     try:
-        (frame,) = decoder.decode(av.Packet(path.read_bytes())) or decoder.decode(None)
+        (frame,) = decoder.decode(av.Packet(data := path.read_bytes())) or decoder.decode(None)
     except av.FFmpegError as error:
         raise ValueError(error.strerror) from error
     parts = frame.format.components
@@ -174,8 +174,9 @@ def _ffmpeg(path: Path, page: int) -> Decoded:
         layout = "gray16le" if deep else "gray"
     else:
         layout = "rgba64le" if deep else "rgba"
-    profile = frame.side_data.get("ICC_PROFILE")
-    return _from_array(frame.to_ndarray(format=layout), profile and bytes(profile)), 1
+    profile, resolution = jp2_boxes(data)
+    across, down = resolution or (SCREEN, SCREEN)
+    return _from_array(frame.to_ndarray(format=layout), profile).copy(xres=across, yres=down), 1
 
 
 def _from_array(pixels: np.ndarray, profile: bytes | None) -> pyvips.Image:

@@ -15,7 +15,7 @@ PICTURES = {
     **dict.fromkeys((".heic", ".heif", ".hif"), "heif"),
     **dict.fromkeys((".bmp", ".dib"), "bmp"),
     ".mpo": "mpo",
-    **dict.fromkeys((".jp2", ".j2k", ".jpf", ".jpx", ".dpx", ".psd", ".tga", ".pcx"), "ffmpeg"),
+    **dict.fromkeys((".jp2", ".j2k", ".jpf", ".jpx", ".dpx", ".tga", ".pcx"), "ffmpeg"),
     **dict.fromkeys((".pbm", ".pgm", ".ppm", ".pnm", ".pam", ".sgi"), "ffmpeg"),
 }
 MAY_BE_ANIMATED = {".gif", ".webp", ".png", ".apng", ".avif"}
@@ -49,6 +49,7 @@ UNREADABLE = {
         ".djvu",
         ".djv",
         ".eps",
+        ".psd",
         ".psb",
         ".xcf",
         ".jxl",

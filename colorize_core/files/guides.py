@@ -77,11 +77,16 @@ class Guide:
         used = {file for job in jobs for files in self.files_of(job).values() for file in files}
         folders = {job.source.parent for job in jobs if len(job.name.parts) == 1}
         names = {file: file.relative_to(self._path) for file in self.files if file not in used}
-        beside = cache(_stems_in)
+        stems_in = cache(_stems_in)
+
+        def is_beside(name: Path) -> bool:
+            return any(name_key(name.name) in stems_in(folder / name.parent) for folder in folders)
+
+        # A frame's hint lies in a folder that is named as its film is.
         return [
             file
             for file, name in names.items()
-            if not any(name_key(name.stem) in beside(folder / name.parent) for folder in folders)
+            if not (is_beside(name.with_suffix("")) or is_beside(name.parent))
         ]
 
     def _read(self, path: Path) -> Any:
@@ -90,7 +95,12 @@ class Guide:
 
 def _stems_in(folder: Path) -> set[str]:
     paths = folder.iterdir() if folder.is_dir() else ()
-    return {name_key(path.stem) for path in paths if suffix_of(path) in VIDEOS | PICTURES.keys()}
+    return {
+        name
+        for path in paths
+        for name in map(name_key, (path.stem, path.name))
+        if suffix_of(path) in VIDEOS | PICTURES.keys()
+    }
 
 
 class Guides:

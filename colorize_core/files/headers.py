@@ -1,4 +1,4 @@
-"""What libvips does not tell of a TIFF's directories, a PNG's chunks and a JPEG's segments."""
+"""What the decoders do not tell: TIFF's directories, PNG's chunks, JPEG's segments, JP2's boxes."""
 
 import struct
 import warnings
@@ -10,11 +10,12 @@ from typing import IO, Any
 
 from PIL import JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
+from .provenance import MOST_PAGES
+
 _NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _BITS, _SUB_IFDS, _EXTRA_SAMPLES = 254, 255, 258, 330, 338
 _WIDTH, _HEIGHT = 256, 257
 _REDUCED_OR_MASK, _OLD_REDUCED = 0b101, 2
 _PNG_CHUNKS = (b"gAMA", b"sRGB", b"tEXt", b"zTXt", b"iTXt")
-_MOST_PAGES = 10_000
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ def tiff_pages(path: Path) -> list[TiffPage]:
     with path.open("rb") as file:
         offset = first = _blank_directory(file).next
         while offset and offset not in seen:
-            if len(seen) == _MOST_PAGES:
-                raise ValueError(f"it has more than {_MOST_PAGES} pages")
+            if len(seen) == MOST_PAGES:
+                raise ValueError(f"it has more than {MOST_PAGES} pages")
             address, tags = {"page": len(seen)}, tiff_directory(file, offset)
             seen.add(offset)
             page = _full_page(tags, address)
@@ -110,3 +111,26 @@ def jpeg_segments(path: Path) -> list[tuple[str, bytes]]:
     """Each comment ("COM") and application segment ("APP1" and so on)."""
     with JpegImagePlugin.JpegImageFile(path) as jpeg:
         return jpeg.applist
+
+
+def jp2_boxes(data: bytes) -> tuple[bytes | None, tuple[float, float] | None]:
+    """The profile, and the pixels a millimetre across and down. Neither, for any other format."""
+    header = _box(data, b"jp2h") if data[4:8] == b"jP  " else b""
+    color, both = _box(header, b"colr"), _box(header, b"res ")
+    profile = color[3:] if color[:1] in (b"\2", b"\3") else None
+    if not (stated := _box(both, b"resc") or _box(both, b"resd")):
+        return profile, None
+    down, per_down, across, per_across, down_power, across_power = struct.unpack(">4H2b", stated)
+    return profile, (
+        across / (per_across or 1) * 10.0 ** (across_power - 3),
+        down / (per_down or 1) * 10.0 ** (down_power - 3),
+    )
+
+
+def _box(boxes: bytes, name: bytes) -> bytes:
+    at = 0
+    while (length := int.from_bytes(boxes[at : at + 4], "big")) >= 8:
+        if boxes[at + 4 : at + 8] == name:
+            return boxes[at + 8 : at + length]
+        at += length
+    return b""

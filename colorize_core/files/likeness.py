@@ -35,6 +35,21 @@ class Sketch(NamedTuple):
         return cls(photo.size, photo.lightness((_SIDE, _SIDE))[0, 0].numpy())
 
 
+def look(pixels: np.ndarray) -> str:
+    """Which of 8 x 8 cells are the lighter half, in hex. It tells which results are worth opening."""
+    step = max(1, min(pixels.shape[:2]) // 64)
+    sample = pixels[::step, ::step, int(pixels.shape[2] >= 3)].astype(np.float32)
+    cells = cv2.resize(sample, (8, 8), interpolation=cv2.INTER_AREA)
+    return np.packbits(cells > np.median(cells)).tobytes().hex()
+
+
+def look_distance(first: str, second: str) -> int:
+    """0 if either is unknown."""
+    with suppress(ValueError):
+        return (int(first, 16) ^ int(second, 16)).bit_count()
+    return 0
+
+
 def likeness(source: Sketch, result: Sketch) -> Likeness:
     """In doubt it is another picture, since then both are kept."""
     if abs(np.log(source.size[0] * result.size[1] / (source.size[1] * result.size[0]))) > 0.15:

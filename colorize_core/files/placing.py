@@ -15,12 +15,14 @@ from ..imaging.pictures import Pictures
 from ..settings import VideoSettings
 from .films import open_footage
 from .formats import CONTAINERS, suffix_of
-from .likeness import Likeness, Sketch, film_likeness, likeness
+from .likeness import Likeness, Sketch, film_likeness, likeness, look, look_distance
 from .planning import Job, record_of
 from .provenance import Recipe, Record, differences, fingerprint
 from .reading import read_picture
 from .video.clip import Clip
 from .walking import name_key, path_key
+
+_OPENED = 3
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,11 @@ class Places:
             changes = ", ".join(differences(results[path].recipe, recipe))
             return Place(path, results[path], changes and f"was made with another {changes}")
         relatives = self._fingerprints(job) if results else set()
-        for path, record in results.items():
-            if record.source not in relatives and (found := self._likeness(job, path, record)):
+        others = {
+            path: record for path, record in results.items() if record.source not in relatives
+        }
+        for path, record in _nearest(job, others):
+            if found := self._likeness(job, path, record):
                 is_done = found == Likeness.SAME and not record.source  # no record: release 0.1.0
                 version = "another version or part" if job.is_film else "another version"
                 return Place(
@@ -113,6 +118,15 @@ class Places:
             lead = job.sources[min(first, len(job.sources) - 1)]
             return likeness(self._sketch(lead), self._sketch(result))
         return Likeness.OTHER
+
+
+def _nearest(job: Job, results: dict[Path, Record]) -> list[tuple[Path, Record]]:
+    """A hundred boxes may each have had a scan001.jpg, and opening every result would take too long."""
+    known = [item for item in results.items() if item[1].look]
+    if len(known) > _OPENED and not job.is_film:
+        own = look(read_picture(job.source).pixels)
+        known = sorted(known, key=lambda item: look_distance(own, item[1].look))[:_OPENED]
+    return known + [item for item in results.items() if not item[1].look]
 
 
 def page_target(first: Path, page: int) -> Path:

@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 MARK = "Colorized by a model (colorize_core). The colours are guesses."
+MOST_PAGES = 10_000
 Recipe = dict[str, Any]
 
 
@@ -16,6 +17,7 @@ class Record:
     source: str  # the fingerprint of the original's bytes; empty in a result of release 0.1.0
     recipe: Recipe  # the model's and the guides' fingerprints, and the settings that were changed
     pages: int = 1
+    look: str = field(default="", compare=False)  # a picture's `likeness.look`
 
     def to_text(self) -> str:
         return json.dumps(asdict(self), sort_keys=True, default=lambda number: number.item())
@@ -25,7 +27,8 @@ class Record:
         """What cannot be understood counts as no record."""
         try:
             found = json.loads(text)
-            return cls(str(found["source"]), dict(found["recipe"]), int(found["pages"]))
+            source, look = str(found["source"]), str(found.get("look", ""))
+            return cls(source, dict(found["recipe"]), min(int(found["pages"]), MOST_PAGES), look)
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
             return cls("", {})
 
@@ -42,8 +45,8 @@ def fingerprint(paths: Iterable[Path]) -> str:
 
 def changed(settings: Any) -> Recipe:
     """A dataclass's values that are not its defaults, so that a new setting outdates no result."""
-    values = ((field, getattr(settings, field.name)) for field in fields(settings))
-    return {field.name: value for field, value in values if value != field.default}
+    values = ((each, getattr(settings, each.name)) for each in fields(settings))
+    return {each.name: value for each, value in values if value != each.default}
 
 
 def differences(earlier: Recipe, now: Recipe) -> list[str]:

@@ -19,6 +19,7 @@ from .films import colorized_frames, frame_targets, open_footage
 from .formats import CONTAINERS, suffix_of
 from .guard import Guard, check_source
 from .guides import Guides
+from .likeness import look
 from .metadata.reading import read_metadata
 from .outcomes import Outcome, Status
 from .placing import Place, Places, page_target
@@ -45,6 +46,7 @@ class _Task:
     record: Record
     scan: Scan | None  # a picture's first page
     parts: list[Path]  # the results of later pages or frames
+    notes: set[str] = field(default_factory=set)  # what the user should be told
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ class Runner:
                     message = f"{place.target} is done; use overwrite to redo it."
                     return _outcome(job, place.target, "done before", message)
             scan = None if job.is_film else read_picture(job.source)
-            record = replace(record, pages=scan.pages if scan else 1)
+            if scan:
+                record = replace(record, pages=scan.pages, look=look(scan.pixels))
             task = _Task(job, place, record, scan, self._parts(job, place, record.pages))
             return self._blocked(task) or task
         except _FILE_ERRORS as error:
@@ -133,7 +136,8 @@ class Runner:
         job, scan, task = task.job, task.scan, replace(task, scan=None)
         try:
             if scan is None:
-                outcome = _outcome(job, task.place.target, "colorized", self._film(task, progress))
+                self._film(task, progress)
+                outcome = _colorized(task)
             elif self.skip_color and scan.pages == 1 and is_in_color(*Pictures(scan.pixels)):
                 outcome = _outcome(job, task.place.target, "already in colour")
             else:
@@ -157,8 +161,9 @@ class Runner:
             self._save(task, task.job.source, 0, task.place.target, result)
         except _FILE_ERRORS as error:
             return _failure(task.job, error)
-        pages = f"{task.job.source} has {task.record.pages} pages, and each has its own file."
-        return _outcome(task.job, task.place.target, "colorized", pages if task.parts else "")
+        if task.parts:
+            task.notes.add(f"{task.record.pages} pages, one file each.")
+        return _colorized(task)
 
     def _save(self, task: _Task, source: Path, page: int, target: Path, result: list[Scan]) -> None:
         """Empties `result`, which frees its pixels before Exiv2 takes as much again."""
@@ -167,9 +172,9 @@ class Runner:
             draft = Draft(target, partial, metadata)
             draft.encode(result.pop())
             draft.tag(task.record)
+        task.notes.update(f"Damaged {kind} could not be carried over." for kind in metadata.damaged)
 
-    def _film(self, task: _Task, progress: Progress) -> str:
-        """Returns what the user should be told."""
+    def _film(self, task: _Task, progress: Progress) -> None:
         job, target, settings = task.job, task.place.target, self.video
         if settings.prores and suffix_of(target) == ".mp4":
             raise InputError(f"{target} cannot hold ProRes. End its name in .mov.")
@@ -194,7 +199,7 @@ class Runner:
             for scan, (source, part) in zip(scans, later, strict=True):
                 self._save(task, source, 0, part, [scan])
             self._save(task, first[0], 0, target, opening)
-        return " ".join([f"{job.source}:", *sorted(footage.notes)]) if footage.notes else ""
+        task.notes.update(footage.notes)
 
     def _replacing(self, task: _Task, source: Path, target: Path) -> AbstractContextManager[Path]:
         if task.job.is_in_folder:
@@ -218,6 +223,11 @@ def _is_large(task: _Task | Outcome) -> bool:
 
 def _outcome(job: Job, target: Path, status: Status, message: str = "") -> Outcome:
     return Outcome(job.source, target, status, message, job.is_film)
+
+
+def _colorized(task: _Task) -> Outcome:
+    message = " ".join([f"{task.job.source}:", *sorted(task.notes)]) if task.notes else ""
+    return _outcome(task.job, task.place.target, "colorized", message)
 
 
 def _not_done(job: Job, target: Path, reason: str) -> Outcome:

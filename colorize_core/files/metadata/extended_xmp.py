@@ -8,6 +8,8 @@ from typing import Any
 
 import exiv2
 
+from .tags import parse_xmp, xmp_of
+
 _HEADER = b"http://ns.adobe.com/xmp/extension/\0"
 _LINK = "Xmp.xmpNote.HasExtendedXMP"
 _ROOM = 65_000
@@ -19,10 +21,8 @@ exiv2.XmpProperties.registerNs("http://ns.adobe.com/xmp/note/", "xmpNote")
 def read_extension(segments: list[bytes]) -> Any:
     """The XMP that these APP1 segments hold in parts."""
     parts = [data[len(_HEADER) + _DIGEST + 4 :] for data in segments if data.startswith(_HEADER)]
-    holder = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
-    if parts:  # each starts with its offset, high byte first
-        holder.setXmpPacket(b"".join(part[4:] for part in sorted(parts)).decode(errors="replace"))
-    return _copy(holder.xmpData())
+    # Each starts with its offset, high byte first.
+    return parse_xmp(b"".join(part[4:] for part in sorted(parts))) if parts else []
 
 
 def split(xmp: Any) -> tuple[Any, list[bytes]]:
@@ -32,7 +32,7 @@ def split(xmp: Any) -> tuple[Any, list[bytes]]:
     properties = defaultdict(list)
     for datum in xmp:
         properties[re.split(r"[/\[]", datum.key())[0]].append(datum)
-    sizes = {name: len(_packet(_copy(datums))) for name, datums in properties.items()}
+    sizes = {name: len(_packet(xmp_of(datums))) for name, datums in properties.items()}
     kept: list[Any] = []
     moved: list[Any] = []
     room = _ROOM
@@ -40,19 +40,12 @@ def split(xmp: Any) -> tuple[Any, list[bytes]]:
         fits = sizes[name] <= room
         room -= sizes[name] * fits
         (kept if fits else moved).extend(properties[name])
-    standard, packet = _copy(kept), _packet(_copy(moved))
+    standard, packet = xmp_of(kept), _packet(xmp_of(moved))
     standard[_LINK] = digest = hashlib.md5(packet, usedforsecurity=False).hexdigest().upper()
     return standard, [
         _HEADER + digest.encode() + struct.pack(">II", len(packet), at) + packet[at : at + _ROOM]
         for at in range(0, len(packet), _ROOM)
     ]
-
-
-def _copy(datums: Any) -> Any:
-    xmp = exiv2.XmpData()
-    for datum in datums:
-        xmp.add(datum)
-    return xmp
 
 
 def _packet(xmp: Any) -> bytes:

@@ -16,7 +16,7 @@ from ..headers import is_bigtiff, is_tiff, jpeg_segments, png_chunks, tiff_direc
 from ..provenance import MARK, Record
 from ..reading import BAD_FILE, explained
 from .extended_xmp import read_extension
-from .tags import NOTE, RECORD, Metadata, opened, put_all, using_exiv2
+from .tags import NOTE, RECORD, Metadata, opened, parse_xmp, put_all, using_exiv2
 
 _JPEG = b"\xff\xd8\xff"
 _EXIF_IFD, _GPS_IFD, _INTEROP_IFD = 34665, 34853, 40965
@@ -43,12 +43,13 @@ def read_metadata(path: Path, page: int = 0) -> Metadata:
     with explained(path), using_exiv2(), _mapped(path) as data:
         if is_tiff(data[:4]):
             for offset in dict.fromkeys([None, tiff_pages(path)[page].offset]):
-                _take(found, _starting_at(path, data, offset))
+                _take(found, path, _starting_at(path, data, offset))
         else:
-            _take(found, data)
+            _take(found, path, data)
         if data[:3] == _JPEG:
             with suppress(exiv2.Exiv2Error, *BAD_FILE):
                 segments = jpeg_segments(path)
+                _take_rights(found, b"".join(body for name, body in segments if name == "APP13"))
                 found.comments.extend(body for name, body in segments if name == "COM")
                 _take_xmp(
                     found, read_extension([body for name, body in segments if name == "APP1"])
@@ -113,10 +114,12 @@ def _verbatim(tags: Any) -> dict[int, Any]:
     }
 
 
-def _take(found: Metadata, data: Any) -> None:
+def _take(found: Metadata, path: Path, data: Any) -> None:
     try:
         image = opened(data)
-    except exiv2.Exiv2Error:  # a format without tags, such as PGM
+    except exiv2.Exiv2Error:
+        if suffix_of(path) in SAVED:  # many other formats have no tags
+            found.damaged.add("tags")
         return
     put_all(found.exif, filter(_is_kept, image.exifData()))
     if image.iptcData().count():
@@ -124,7 +127,26 @@ def _take(found: Metadata, data: Any) -> None:
         for datum in image.iptcData():
             if not datum.tagName().startswith("Preview"):
                 found.iptc.add(datum)
-    _take_xmp(found, image.xmpData())
+    xmp = image.xmpData()
+    if not xmp.count() and (packet := image.xmpPacket().strip()):
+        try:
+            xmp = parse_xmp(packet.encode(errors="surrogateescape"))
+        except exiv2.Exiv2Error:
+            found.damaged.add("XMP")
+    _take_xmp(found, xmp)
+    for datum in image.exifData():
+        if datum.key() == "Exif.Image.ImageResources":
+            _take_rights(found, _bytes_of(datum))
+
+
+def _take_rights(found: Metadata, resources: bytes) -> None:
+    """Photoshop's copyright flag and address, which lie among its previews, go where XMP has them."""
+    for match in re.finditer(rb"8BIM\x04([\x0a\x0b])\0\0\0\0(..)", resources, re.DOTALL):
+        value = resources[match.end() :][: int.from_bytes(match[2], "big")]
+        is_flag = match[1] == b"\x0a"
+        key = "Xmp.xmpRights.Marked" if is_flag else "Xmp.xmpRights.WebStatement"
+        if any(value) and key not in found.xmp:
+            found.xmp[key] = "True" if is_flag else value.decode("latin-1").strip("\0")
 
 
 def _take_xmp(found: Metadata, xmp: Any) -> None:
@@ -136,8 +158,10 @@ def _is_kept(datum: Any) -> bool:
         return False
     if datum.groupName() == "Image" and datum.tag() in _LAYOUT | _BLOCKS:
         return False
-    if datum.size() < 500:
-        return True
     # A camera's or a scanner's private tag may hold a preview too.
-    datum.copy(value := bytearray(datum.size()), exiv2.ByteOrder.littleEndian)
-    return _JPEG not in value
+    return datum.size() < 500 or _JPEG not in _bytes_of(datum)
+
+
+def _bytes_of(datum: Any) -> bytes:
+    value = datum.getValue()
+    return bytes(value.data()) if isinstance(value, exiv2.DataValue) else b""

@@ -1,5 +1,6 @@
 """The tags that pass from an original to its result, and the way to Exiv2."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ class Metadata:
     xmp: Any = field(default_factory=exiv2.XmpData)
     comments: list[bytes] = field(default_factory=list)  # a JPEG's
     texts: dict[str, str] = field(default_factory=dict)  # a PNG's, by keyword
+    damaged: set[str] = field(default_factory=set)  # the kinds of tags that could not be read
 
 
 @contextmanager
@@ -41,6 +43,20 @@ def opened(data: Any) -> Any:
     image = exiv2.ImageFactory.open(data)
     image.readMetadata()
     return image
+
+
+def parse_xmp(packet: bytes) -> Any:
+    """Old programs left stray bytes in their XMP, which must not cost all the rest."""
+    holder = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
+    holder.setXmpPacket(re.sub("[\0-\x08\x0b\x0c\x0e-\x1f]", " ", packet.decode(errors="replace")))
+    return xmp_of(holder.xmpData())
+
+
+def xmp_of(datums: Any) -> Any:
+    xmp = exiv2.XmpData()
+    for datum in datums:
+        xmp.add(datum)
+    return xmp
 
 
 def put_all(into: Any, datums: Any) -> None:

@@ -10,7 +10,7 @@ from PIL import PngImagePlugin
 
 from ..provenance import MARK, Record
 from .extended_xmp import split
-from .tags import NOTE, OTHER_TEXT, RECORD, Metadata, opened, put_all, using_exiv2
+from .tags import NOTE, OTHER_TEXT, RECORD, Metadata, opened, put_all, using_exiv2, xmp_of
 
 _APP1, _COMMENT, _SRGB, _AFTER_PNG_HEADER = 0xE1, 0xFE, 1, 33
 # XMP's names for PNG's keywords.
@@ -31,6 +31,9 @@ def add_metadata(path: Path, file_format: str, metadata: Metadata, record: Recor
         xmp[NOTE] = MARK
         if record:
             xmp[RECORD] = record.to_text()
+        if exiv2.XmpParser.encode(xmp)[0]:  # Exiv2 would write none, and so no record either
+            metadata.damaged.add("XMP")
+            xmp = xmp_of(datum for datum in xmp if datum.key() in (NOTE, RECORD))
         segments = []
         if file_format == "jpeg":
             xmp, extension = split(xmp)
