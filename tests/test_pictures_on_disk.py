@@ -13,6 +13,7 @@ from PIL import Image, PngImagePlugin
 
 import colorize_core as cc
 from colorize_core.files.reading import read_picture
+from colorize_core.files.writing import write_picture
 
 
 @pytest.fixture
@@ -267,3 +268,12 @@ def test_a_jpeg_2000_has_its_profile_and_resolution_read(astronaut, tmp_path):
     scan = read_picture(path)
     assert distance(scan.pixels, colors) < 0.5 < 3 < distance(wide.numpy(), colors)
     assert scan.resolution == (24, 12)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("size", [(1, 1), (130, 3), (1100, 1000)])
+def test_tagging_moves_the_pixels_unharmed(size, suffix, tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 65536, (*size, 3), np.uint16)
+    write_picture(path := tmp_path / f"a.{suffix}", pixels)
+    assert np.array_equal(pyvips.Image.new_from_file(str(path), fail_on="warning").numpy(), pixels)
+    assert b"Colorized by a model" in Image.open(path).info["xmp"]

@@ -29,7 +29,7 @@ from .reading import Scan, read_picture
 from .video.container import explained
 from .video.stills import Reel
 from .video.writing import write_video
-from .writing import Draft
+from .writing import encode
 
 # What one file can cause; anything else, such as a missing model, stops the run.
 _FILE_ERRORS = (InputError, OSError, MemoryError, torch.cuda.OutOfMemoryError)
@@ -73,9 +73,8 @@ class Runner:
                 overlaps = not _is_large(task)
                 if overlaps and number + 1 < len(jobs):
                     ahead.append(disk.submit(self._read, jobs[number + 1]))
-                save = self._color(task, within_file)
+                saving.append(disk.submit(self._color(task, within_file)))
                 del task  # and with it the original's pixels
-                saving.append(disk.submit(save))
                 while len(saving) > overlaps:
                     yield saving.pop(0).result()
                 within_file(1, 1)
@@ -142,10 +141,15 @@ class Runner:
                 outcome = _outcome(job, task.place.target, "already in colour")
             else:
                 for page, target in enumerate(task.parts, 1):
-                    later = [self._page(job, read_picture(job.source, page))]
-                    self._save(task, job.source, page, target, later)
+                    self._save(
+                        task,
+                        job.source,
+                        page,
+                        target,
+                        self._page(job, read_picture(job.source, page)),
+                    )
                     progress(page, scan.pages)
-                result = [self._page(job, scan)]
+                result = self._page(job, scan)
                 return lambda: self._finish(task, result)
         except _FILE_ERRORS as error:
             outcome = _failure(job, error)
@@ -156,7 +160,7 @@ class Runner:
         painted, mask = self.guides.painted(job, 0, photos.size), self.guides.read("mask", job)
         return replace(scan, pixels=self._pipeline(job).colorize(photos, painted, mask, film=False))
 
-    def _finish(self, task: _Task, result: list[Scan]) -> Outcome:
+    def _finish(self, task: _Task, result: Scan) -> Outcome:
         try:
             self._save(task, task.job.source, 0, task.place.target, result)
         except _FILE_ERRORS as error:
@@ -165,13 +169,10 @@ class Runner:
             task.notes.add(f"{task.record.pages} pages, one file each.")
         return _colorized(task)
 
-    def _save(self, task: _Task, source: Path, page: int, target: Path, result: list[Scan]) -> None:
-        """Empties `result`, which frees its pixels before Exiv2 takes as much again."""
+    def _save(self, task: _Task, source: Path, page: int, target: Path, result: Scan) -> None:
         metadata = read_metadata(source, page)
         with self._replacing(task, source, target) as partial:
-            draft = Draft(target, partial, metadata)
-            draft.encode(result.pop())
-            draft.tag(task.record)
+            encode(partial, target, result, metadata, task.record)
         task.notes.update(f"Damaged {kind} could not be carried over." for kind in metadata.damaged)
 
     def _film(self, task: _Task, progress: Progress) -> None:
@@ -194,10 +195,10 @@ class Runner:
         else:
             assert isinstance(footage, Reel)
             scans = (Scan(result.numpy(), footage.resolution, 1) for _, result in results)
-            opening = [next(scans)]
+            opening = next(scans)
             first, *later = frame_targets(job, target, settings).items()
             for scan, (source, part) in zip(scans, later, strict=True):
-                self._save(task, source, 0, part, [scan])
+                self._save(task, source, 0, part, scan)
             self._save(task, first[0], 0, target, opening)
         task.notes.update(footage.notes)
 

@@ -3,8 +3,7 @@
 import mmap
 import re
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from ..headers import is_bigtiff, is_tiff, jpeg_segments, png_chunks, tiff_direc
 from ..provenance import MARK, Record
 from ..reading import BAD_FILE, explained
 from .extended_xmp import read_extension
-from .tags import NOTE, RECORD, Metadata, opened, parse_xmp, put_all, using_exiv2
+from .tags import NOTE, RECORD, Metadata, mapped, opened, parse_xmp, put_all, using_exiv2
 
 _JPEG = b"\xff\xd8\xff"
 _EXIF_IFD, _GPS_IFD, _INTEROP_IFD = 34665, 34853, 40965
@@ -40,7 +39,7 @@ _DROPPED_XMP = re.compile(
 def read_metadata(path: Path, page: int = 0) -> Metadata:
     """A later page of a TIFF has the first one's tags, except where it has its own."""
     found = Metadata()
-    with explained(path), using_exiv2(), _mapped(path) as data:
+    with explained(path), using_exiv2(), path.open("rb") as file, mapped(file) as data:
         if is_tiff(data[:4]):
             for offset in dict.fromkeys([None, tiff_pages(path)[page].offset]):
                 _take(found, path, _starting_at(path, data, offset))
@@ -66,7 +65,12 @@ def picture_record(path: Path) -> Record | None:
     """None unless this library wrote the picture. Reads only its tags."""
     if suffix_of(path) not in SAVED or not path.is_file():
         return None
-    with suppress(exiv2.Exiv2Error, *BAD_FILE), using_exiv2(), _mapped(path) as data:
+    with (
+        suppress(exiv2.Exiv2Error, *BAD_FILE),
+        using_exiv2(),
+        path.open("rb") as file,
+        mapped(file) as data,
+    ):
         ours = {
             datum.key(): datum.toString()
             for datum in opened(data).xmpData()
@@ -74,18 +78,6 @@ def picture_record(path: Path) -> Record | None:
         }
         return Record.from_text(ours.get(RECORD, "")) if ours.get(NOTE) == MARK else None
     return None
-
-
-@contextmanager
-def _mapped(path: Path) -> Iterator[mmap.mmap]:
-    """The file's bytes, read as they are needed. A change to them never reaches the file."""
-    with path.open("rb") as file:
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    try:
-        yield data
-    finally:
-        with suppress(BufferError):  # an exception may still hold Exiv2's view of it
-            data.close()
 
 
 def _starting_at(path: Path, data: mmap.mmap, offset: int | None) -> Any:

@@ -1,11 +1,12 @@
 """The tags that pass from an original to its result, and the way to Exiv2."""
 
+import mmap
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 import exiv2
 
@@ -36,6 +37,17 @@ def using_exiv2() -> Iterator[None]:
             yield
         finally:
             exiv2.LogMsg.setLevel(level)
+
+
+@contextmanager
+def mapped(file: IO[bytes]) -> Iterator[mmap.mmap]:
+    """The file's bytes, read as they are needed. A change to them never reaches the file."""
+    data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    try:
+        yield data
+    finally:
+        with suppress(BufferError):  # an exception may still hold Exiv2's view of it
+            data.close()
 
 
 def opened(data: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import struct
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import exiv2
@@ -24,10 +23,12 @@ _PROPERTIES = {
 }
 
 
-def add_metadata(path: Path, file_format: str, metadata: Metadata, record: Record | None) -> None:
-    """Rewrites the file. `file_format` is libvips's name for it."""
+def with_metadata(
+    encoded: Any, file_format: str, metadata: Metadata, record: Record | None
+) -> bytes:
+    """`file_format` is libvips's name for it."""
     with using_exiv2():
-        image, xmp = opened(path.read_bytes()), _xmp_for(file_format, metadata)
+        image, xmp = opened(encoded), _xmp_for(file_format, metadata)
         xmp[NOTE] = MARK
         if record:
             xmp[RECORD] = record.to_text()
@@ -50,8 +51,7 @@ def add_metadata(path: Path, file_format: str, metadata: Metadata, record: Recor
         image.writeMetadata()
         data = image.data()
         at = _after_tags(data) if file_format == "jpeg" else _AFTER_PNG_HEADER
-        with path.open("wb") as file:
-            file.writelines([data[:at], *segments, data[at:]])
+        return b"".join([data[:at], *segments, data[at:]])
 
 
 def _texts(metadata: Metadata) -> dict[str, str]:
