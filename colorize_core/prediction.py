@@ -93,6 +93,8 @@ class Latents:
     embedding: Tensor  # (1, 12, 2 * rows, 2 * columns) or finer, half precision
     edges: Tensor  # the Upsampler's parameters, on the embedding's grid
     guide: Tensor  # the network's view of the photo, at the working size
+    # Each face's centre (y, x) and its height from forehead to chin, in the cells of `features`.
+    faces: tuple[tuple[float, float, float], ...] = ()
 
     def points(self) -> Tensor:
         """Each working pixel's place in the embedding, (pixels, C); near places share a colour."""
