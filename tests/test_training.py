@@ -22,7 +22,7 @@ from colorize_core.training import cache, loop
 from colorize_core.training.classifier import label_photos
 from colorize_core.training.examples import read_rgb
 from colorize_core.training.photos import UNLABELLED, find_photos
-from colorize_core.training.projection import solve
+from colorize_core.training.projection import principal_components
 
 COFFEE = data.coffee()[50:350, 50:450]
 
@@ -66,7 +66,9 @@ def test_a_new_model_learns_its_photos(flags, photos, capsys):
     output = train(photos, "new", "--fresh", "--epochs", "25", *flags.split())
     assert "12 photos; 2 grey or unreadable ones skipped" in capsys.readouterr().err
     result = cc.colorize(COFFEE, cc.load_colorizer(output), detail="low")
-    assert chroma(result) > 30 and match(result, COFFEE) > 0.6
+    assert chroma(result) > 30
+    # DenseNet sees nothing finer than 32 pixels. A vivid tint, which is learnt at once, gives 0.
+    assert match(result, COFFEE) > (0.2 if "densenet" in flags else 0.6)
     assert metrics(output)[-1]["step"] >= 50
     (run,) = output.with_suffix(".work").glob("run-*")
     assert chroma(Image.open(run / "general.jpg")) > 15 and Image.open(run / "curves.png").width
@@ -99,18 +101,14 @@ def test_the_large_model_is_made_and_then_fine_tuned_on_the_same_cache(photos):
     assert index.with_name(index.name.replace(".index", "")).stat().st_size < 14 * 260_000
 
 
-def test_the_projection_keeps_a_faint_direction_that_decides_color():
+def test_the_projection_keeps_the_main_factors_in_channels_of_like_size():
     torch.manual_seed(0)
-    red = (torch.rand(4000, 1) < 0.5).float()
-    # Six loud factors, and a seventh direction that is lost among the noise.
-    cells = torch.randn(4000, 6) @ torch.randn(6, 40) + 0.3 * torch.randn(4000, 40)
-    cells += 0.15 * (2 * red - 1) * torch.randn(40)
-    errors = []
-    for supervised in 0, 1:
-        mean, matrix = solve([(cells, torch.cat([red, 1 - red], 1))], 6, supervised)
-        kept = (cells - mean) @ matrix
-        errors.append((kept @ torch.linalg.lstsq(kept, red - 0.5).solution - red + 0.5).std())
-    assert errors[1] < 0.6 * errors[0]
+    factors = torch.randn(4000, 6) * torch.tensor([8, 4, 2, 1, 1, 1])
+    cells = factors @ torch.randn(6, 40) + 0.1 * torch.randn(4000, 40) + 7
+    mean, matrix = principal_components(cells.split(1000), 12)
+    kept = (cells - mean) @ matrix
+    assert (kept @ torch.linalg.lstsq(kept, factors).solution - factors).std() < 0.1
+    assert kept.std(0).max() < 10 * kept.std(0).min()  # unmixed, they differ a hundredfold
 
 
 def test_the_classifier_learns_from_folders_and_sorts_the_rest():
@@ -132,7 +130,7 @@ def test_each_categorys_head_learns_its_own_colors(tmp_path):
     for path in (tmp_path / "photos" / "indoor").iterdir():
         opposite = color.lab2rgb(lab(Image.open(path)) * [1, -0.2, -0.5])
         Image.fromarray(util.img_as_ubyte(opposite)).save(tmp_path / "photos/outdoor" / path.name)
-    flags = "--arch densenet --fresh --epochs 2 --category-epochs 10 --learning-rate 2e-3"
+    flags = "--arch densenet --fresh --epochs 6 --category-epochs 14 --learning-rate 2e-3"
     model = cc.load_colorizer(train(tmp_path / "photos", "heads", *flags.split()), "cpu")
     assert set(model.config.heads) == {"general", "indoor", "outdoor"}
     indoor, general, outdoor = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import torch
 
@@ -9,6 +10,7 @@ from ..errors import InputError
 from ..guidance.variations import vary
 from ..imaging.pictures import Picture, Pictures
 from ..models.colorizer import Colorizer
+from ..models.objects.loading import SegmenterSource, segmenter_on
 from ..prediction import EncodedFrame, Frame, Prediction, Progress, collect, no_progress
 from ..settings import DETAILS, check_choice, check_ranges
 from .scene import Scene, frames_of, scene_category
@@ -21,13 +23,14 @@ def predict_ab(
     *,
     detail: str = "auto",
     seed: int = 0,
+    segmenter: SegmenterSource | None = None,
     progress: Progress = no_progress,
 ) -> Prediction:
     """Predict the colour of each photo, at a small working size.
 
     `scene` is a category or the result of `scene_category`, whose features are reused if they came
     from this image and model. `detail` trades time for finer colour. Each `seed` but 0 gives another
-    plausible colouring.
+    plausible colouring, for which the object model is loaded.
     """
     check_choice("detail", detail, DETAILS)
     check_ranges(seed=seed)
@@ -40,18 +43,24 @@ def predict_ab(
             "Give SceneCategory and PredictAB the same batch."
         )
     frames = predict_stream(
-        _encoded(photos, scene, colorizer), colorizer, scene.choice, detail, seed
+        _encoded(photos, scene, colorizer), colorizer, scene.choice, detail, seed, segmenter
     )
     return Prediction(collect(frames, len(photos), progress), colorizer.config.rebalance)
 
 
 def predict_stream(
-    frames: Iterable[Frame], colorizer: Colorizer, scene: str, detail: str, seed: int
+    frames: Iterable[Frame],
+    colorizer: Colorizer,
+    scene: str,
+    detail: str,
+    seed: int,
+    segmenter: SegmenterSource | None = None,
 ) -> Iterator[Frame]:
+    segmenter = segmenter or partial(segmenter_on, colorizer.where())
     for frame in frames:
         if isinstance(frame, EncodedFrame):
             frame = colorizer.predict(frame, scene, detail)
-            frame = vary(frame, seed) if seed else frame
+            frame = vary(frame, seed, segmenter) if seed else frame
         yield frame
 
 
