@@ -54,12 +54,11 @@ class DinoColorizer(Colorizer):
         outputs = self._decode(frame.encoding, blend, style)
         ab, distribution = choose_colors(outputs, decoding)
         guide = _guide(frame.encoding, outputs)
-        latents = Latents(
-            cells, distribution.half(), outputs.embedding.half(), outputs.edges, guide
-        )
+        embedding, faces = outputs.embedding.half(), self.find_faces(cells)
+        latents = Latents(cells, distribution.half(), embedding, outputs.edges, guide, tuple(faces))
         colored = ColorFrame.of(frame, Upsampler.build(outputs.edges, guide).colors(ab), latents)
 
-        for close_up in self._close_ups(frame, detail):
+        for close_up in self._close_ups(frame, faces, detail):
             encoding = self._encode_part(frame, close_up)
             # No bolder than the whole photo, since a crop cannot tell the light that it is in.
             own = self.decoder.style_of(encoding.features.summary.to(self.where()))
@@ -84,7 +83,7 @@ class DinoColorizer(Colorizer):
     def optimiser(self, trained: nn.Module, rate: float) -> torch.optim.Optimizer:
         return Muon(trained.parameters(), rate)
 
-    def _close_ups(self, frame: EncodedFrame, detail: str) -> list[CloseUp]:
+    def _close_ups(self, frame: EncodedFrame, faces: list[Face], detail: str) -> list[CloseUp]:
         # A film has none, since only the working size moves with its picture.
         if detail not in BUDGETS or frame.shot is not None:
             return []
@@ -92,10 +91,8 @@ class DinoColorizer(Colorizer):
         def faces_in(close_up: CloseUp) -> list[Face]:
             return self.find_faces(self._encode_part(frame, close_up).features.cells)
 
-        cells = frame.encoding.features.cells
-        return choose_close_ups(
-            self.find_faces(cells), size_of(cells), frame.size, BUDGETS[detail], faces_in
-        )
+        base = size_of(frame.encoding.features.cells)
+        return choose_close_ups(faces, base, frame.size, BUDGETS[detail], faces_in)
 
     def _encode_part(self, frame: EncodedFrame, close_up: CloseUp) -> Encoding:
         height, width = (side * self.config.encoder.stride for side in close_up.grid)
