@@ -309,6 +309,8 @@ def test_numbered_frames_are_one_film_of_16_bits(frames, tiny, tmp_path):
     run_one(reel, out, tiny, "not done", sequence=True)
     run_one(reel, out, tiny, sequence=True, overwrite=True)
     run_one(reel, out, tiny, "done before", sequence=True)
+    (out / "scan9.tif").unlink()
+    run_one(reel, out, tiny, sequence=True)
     results = np.stack([read_picture(out / f"scan{number}.tif").pixels for number in range(8, 14)])
     assert np.array_equal(results, cc.colorize(deep[..., None], tiny, film=True))
 

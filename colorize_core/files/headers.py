@@ -1,7 +1,6 @@
 """What the decoders do not tell: TIFF's directories, PNG's chunks, JPEG's segments, JP2's boxes."""
 
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,9 +50,7 @@ def tiff_directory(file: IO[bytes], offset: int | None = None, group: int | None
     tags = _blank_directory(file, group)
     file.seek(offset or tags.next)
     tags.next = 0  # a directory that is cut short leaves it as it was
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of odd tags; libtiff judges whether the file is sound
-        tags.load(file)
+    tags.load(file)
     return tags
 
 

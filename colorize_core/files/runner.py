@@ -93,7 +93,8 @@ class Runner:
             if place.earlier and not self.guard.overwrite:
                 if place.outdated:
                     return _not_done(job, place.target, place.outdated)
-                if all(part.exists() for part in self._parts(job, place, place.earlier.pages)):
+                parts = self._parts(job, place, place.earlier.pages)
+                if all(record_of(part) == place.earlier for part in parts):
                     message = f"{place.target} is done; use overwrite to redo it."
                     return _outcome(job, place.target, "done before", message)
             scan = None if job.is_film else read_picture(job.source)
@@ -141,13 +142,7 @@ class Runner:
                 outcome = _outcome(job, task.place.target, "already in colour")
             else:
                 for page, target in enumerate(task.parts, 1):
-                    self._save(
-                        task,
-                        job.source,
-                        page,
-                        target,
-                        self._page(job, read_picture(job.source, page)),
-                    )
+                    self._later_page(task, page, target)
                     progress(page, scan.pages)
                 result = self._page(job, scan)
                 return lambda: self._finish(task, result)
@@ -159,6 +154,10 @@ class Runner:
         photos = Pictures(scan.pixels)
         painted, mask = self.guides.painted(job, 0, photos.size), self.guides.read("mask", job)
         return replace(scan, pixels=self._pipeline(job).colorize(photos, painted, mask, film=False))
+
+    def _later_page(self, task: _Task, page: int, target: Path) -> None:
+        result = self._page(task.job, read_picture(task.job.source, page))
+        self._save(task, task.job.source, page, target, result)
 
     def _finish(self, task: _Task, result: Scan) -> Outcome:
         try:
@@ -180,10 +179,8 @@ class Runner:
         if settings.prores and suffix_of(target) == ".mp4":
             raise InputError(f"{target} cannot hold ProRes. End its name in .mov.")
         footage, pipeline = open_footage(job, settings), self._pipeline(job)
-        painted, mask = (
-            self.guides.painted(job, settings.frame, None),
-            self.guides.read("mask", job),
-        )
+        painted = self.guides.painted(job, settings.frame, None)
+        mask = self.guides.read("mask", job)
         results = colorized_frames(footage, pipeline, settings, painted, mask, progress)
         if container := CONTAINERS.get(suffix_of(target)):
             with (
