@@ -11,3 +11,7 @@ class InputError(ColorizeError, ValueError):
 
 class WeightsError(ColorizeError):
     """A model cannot be found, downloaded or read."""
+
+
+class ColorizeWarning(UserWarning):
+    """A guide had no effect on a picture. A run of files puts it in that file's outcome."""

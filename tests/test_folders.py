@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import warnings
 
 import numpy as np
 import pytest
@@ -18,7 +19,9 @@ from skimage import color
 
 import colorize_core as cc
 from colorize_core.cli.colorize import main
+from colorize_core.errors import ColorizeWarning
 from colorize_core.models import loading
+from colorize_core.pipeline import Pipeline
 from colorize_core.training.photos import find_photos
 
 
@@ -274,3 +277,25 @@ def test_a_windows_console_and_its_unexpanded_patterns(command, small, tmp_path,
     console.flush()
     assert b"_colorized.jpg" in console.buffer.getvalue()
     assert command(tmp_path / "*.png") == 1
+
+
+def test_a_warning_goes_to_each_files_outcome_and_a_missing_model_stops_the_run(
+    scans, tiny, monkeypatch
+):
+    colorize = Pipeline.colorize
+
+    def warning(*arguments, **options):
+        warnings.warn("Nothing matched.", ColorizeWarning, stacklevel=1)
+        return colorize(*arguments, **options)
+
+    def missing(*_, **__):
+        raise cc.WeightsError("Cannot download")
+
+    monkeypatch.setattr(Pipeline, "colorize", warning)
+    outcomes = cc.colorize_files(scans, None, tiny)
+    assert (
+        [o.message for o in outcomes] == [f"{o.source}: Nothing matched." for o in outcomes] != []
+    )
+    monkeypatch.setattr(Pipeline, "colorize", missing)
+    with pytest.raises(cc.WeightsError):
+        cc.colorize_files(scans, None, tiny, overwrite=True)

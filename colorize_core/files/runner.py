@@ -21,7 +21,7 @@ from .guard import Guard, check_source
 from .guides import Guides
 from .likeness import look
 from .metadata.reading import read_metadata
-from .outcomes import Outcome, Status
+from .outcomes import Outcome, Status, noting_warnings
 from .placing import Place, Places, page_target
 from .planning import Job, record_of
 from .provenance import Recipe, Record, changed
@@ -136,7 +136,8 @@ class Runner:
         job, scan, task = task.job, task.scan, replace(task, scan=None)
         try:
             if scan is None:
-                self._film(task, progress)
+                with noting_warnings(task.notes):
+                    self._film(task, progress)
                 outcome = _colorized(task)
             elif self.skip_color and scan.pages == 1 and is_in_color(*Pictures(scan.pixels)):
                 outcome = _outcome(job, task.place.target, "already in colour")
@@ -144,19 +145,21 @@ class Runner:
                 for page, target in enumerate(task.parts, 1):
                     self._later_page(task, page, target)
                     progress(page, scan.pages)
-                result = self._page(job, scan)
+                result = self._page(task, scan)
                 return lambda: self._finish(task, result)
         except _FILE_ERRORS as error:
             outcome = _failure(job, error)
         return lambda: outcome
 
-    def _page(self, job: Job, scan: Scan) -> Scan:
-        photos = Pictures(scan.pixels)
+    def _page(self, task: _Task, scan: Scan) -> Scan:
+        job, photos = task.job, Pictures(scan.pixels)
         painted, mask = self.guides.painted(job, 0, photos.size), self.guides.read("mask", job)
-        return replace(scan, pixels=self._pipeline(job).colorize(photos, painted, mask, film=False))
+        with noting_warnings(task.notes):
+            pixels = self._pipeline(job).colorize(photos, painted, mask, film=False)
+        return replace(scan, pixels=pixels)
 
     def _later_page(self, task: _Task, page: int, target: Path) -> None:
-        result = self._page(task.job, read_picture(task.job.source, page))
+        result = self._page(task, read_picture(task.job.source, page))
         self._save(task, task.job.source, page, target, result)
 
     def _finish(self, task: _Task, result: Scan) -> Outcome:
