@@ -1,8 +1,9 @@
-"""Copies the shipped models' training photos out of clones of the listed repositories.
+"""Copies the training photos out of clones of the listed repositories.
 
-    python gather.py CLONES PHOTOS
+    python gather.py CLONES PHOTOS [RANK]
 
-CLONES holds each repository of training-sources.tsv as OWNER/NAME; a bare clone will do.
+CLONES holds each repository of training-sources.tsv as OWNER/NAME; a bare clone will do. With RANK,
+only the photos ranked below it are copied.
 """
 
 import csv
@@ -14,14 +15,15 @@ from pathlib import Path
 HERE = Path(__file__).parent
 
 
-def gather(clones: Path, photos: Path) -> None:
+def gather(clones: Path, photos: Path, below: float) -> None:
     with (HERE / "training-sources.tsv").open() as file:
         commits = {row["repo"]: row["commit"] for row in csv.DictReader(file, delimiter="\t")}
     with gzip.open(HERE / "training.tsv.gz", "rt") as file:
         for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
             # Named by rank, so that `colorize-train --limit` takes the varied sources first.
             name = f"{int(row['rank']):05d}{Path(row['path']).suffix.lower()}"
-            if not (target := photos / row["category"] / name).exists():
+            target = photos / row["category"] / name
+            if int(row["rank"]) < below and not target.exists():
                 blob = f"{commits[row['repo']]}:{row['path']}"
                 command = ["git", "-C", str(clones / row["repo"]), "cat-file", "blob", blob]
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -29,6 +31,6 @@ def gather(clones: Path, photos: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) not in (3, 4):
         sys.exit(__doc__)
-    gather(Path(sys.argv[1]), Path(sys.argv[2]))
+    gather(Path(sys.argv[1]), Path(sys.argv[2]), float([*sys.argv, "inf"][3]))
