@@ -65,10 +65,10 @@ def against_ddcolor(photo_path, group_path, model, rounds):
         jobs = {f"DDColor-T, {side} px": partial(peer, photo) for side, peer in peers.items()}
         jobs |= {
             "default": partial(cc.colorize, photo, model),
-            "default, finer pass": partial(cc.colorize, group, model),
-            "low detail": partial(cc.colorize, group, model, detail="low"),
+            "default, a group": partial(cc.colorize, group, model),
+            "low detail, a group": partial(cc.colorize, group, model, detail="low"),
             "float32": partial(in_float32, photo, plain),
-            "float32, finer pass": partial(in_float32, group, plain),
+            "float32, a group": partial(in_float32, group, plain),
             "densenet": partial(cc.colorize, photo, paper),
         }
         times = race(jobs, rounds)
@@ -107,7 +107,7 @@ def parts(path, model, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photo", help="an ordinary photo")
-    parser.add_argument("group", help="a photo with small people, which gets the finer pass")
+    parser.add_argument("group", help="a photo of many people, who get close-ups")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     model = cc.load_colorizer(device="cpu")

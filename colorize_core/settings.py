@@ -20,8 +20,9 @@ DEFAULT_MODEL = SHIPPED_MODELS[0]
 ARCHITECTURES = ("dinov2", "dinov2-base", "densenet")
 DETAILS = ("auto", "low", "high", "highest")
 DETAIL_HELP = (
-    "Trades time for finer colour. auto adds a finer pass where there are small people; low never "
-    "does; high always does; highest makes it finer still."
+    "Trades time for finer colour. auto colours faces and figures again from close-ups; low does "
+    "not; high adds a finer pass over the whole photo; highest makes it finer still. A stabilised "
+    "film gets none."
 )
 RECOLOR_HELP = "Also colorize a film's shots that are already in colour, which otherwise keep it."
 SEQUENCE_HELP = "Take numbered pictures, such as scan0001.tif, as the frames of a film."

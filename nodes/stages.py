@@ -76,7 +76,14 @@ class PredictAB(io.ComfyNode):
     ) -> io.NodeOutput:
         model = host.loaded(colorizer)
         return io.NodeOutput(
-            cc.predict_ab(image, model, scene, progress=host.progress_bar(), **settings)
+            cc.predict_ab(
+                image,
+                model,
+                scene,
+                segmenter=host.segmenter,
+                progress=host.progress_bar(),
+                **settings,
+            )
         )
 
 
