@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -42,8 +43,10 @@ def main():
     parser.add_argument(
         "--step", type=int, default=4, help="seeds and robustness use every STEP-th photo"
     )
+    parser.add_argument("--every", type=int, default=1, help="use only every EVERY-th photo")
+    parser.add_argument("--only-hints", action="store_true")
     args = parser.parse_args()
-    model, truths = cc.load_colorizer(), photos_in(args.photos)
+    model, truths = cc.load_colorizer(), photos_in(args.photos)[:: args.every]
     greys = [grey_version(photo) for photo in truths]
     predictions = [cc.rebalance(cc.predict_ab(grey, model)) for grey in greys]
 
@@ -57,6 +60,9 @@ def main():
         rng = np.random.default_rng(0)
         overlays = [dabs(photo, count, rng) for photo in truths]
         guided(f"{count} hints", lambda p, i, overlays=overlays: cc.apply_hints(p, overlays[i]))
+    if args.only_hints:
+        return
+    warnings.simplefilter("ignore", cc.NoMatchWarning)
     guided("mirrored 70% crop", lambda p, i: cc.match_reference(p, mirrored_crop(truths[i]), model))
     half = len(truths) // 2
     guided("unrelated reference", lambda p, i: cc.match_reference(p, truths[i - half], model))

@@ -14,6 +14,7 @@ from .errors import ColorizeError, InputError, WeightsError
 if TYPE_CHECKING:
     from .files.folders import colorize_files as colorize_files
     from .files.folders import colorize_video as colorize_video
+    from .guidance.reference import NoMatchWarning as NoMatchWarning
     from .models.colorizer import Colorizer as Colorizer
     from .models.loading import load_colorizer as load_colorizer
     from .pipeline import colorize as colorize
@@ -35,6 +36,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Colorizer": "models.colorizer",
+    "NoMatchWarning": "guidance.reference",
     "Prediction": "prediction",
     "Scene": "stages.scene",
     "adjust_color": "stages.adjust",

@@ -9,11 +9,13 @@ from typing import Any
 from torch import Tensor
 
 from .errors import InputError
+from .film.anchors import find_anchors
 from .film.color_shots import mark_color_shots
 from .film.shots import by_nearest_key
-from .film.stabilize import find_anchors, stabilize_stream
+from .film.stabilize import stabilize_stream
 from .guidance.edits import EditsLike, read_edits
-from .guidance.reference import Reference, encode_reference
+from .guidance.matching import Reference
+from .guidance.reference import encode_reference
 from .imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks
 from .models.colorizer import Colorizer
 from .models.loading import load_colorizer
@@ -139,7 +141,7 @@ class Pipeline:
             frames = rebalance_stream(frames, chosen)
         frames = adjust_stream(frames, **settings.pick(*ADJUST_NAMES))
         if self.reference:
-            frames = match_stream(frames, self.reference, settings.reference_strength)
+            frames = match_stream(frames, self.reference, settings.reference_strength, segmenter)
         return hint_stream(frames, painted, segmenter) if painted else frames
 
 

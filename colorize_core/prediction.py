@@ -122,6 +122,7 @@ class Patch:
     area: float  # the share of the photo that it decides
     lift: Tensor | None = None  # (1, 1, h, w): what it adds to L*
     detail: float = 0.0  # the share of the insets that stays
+    spill: Tensor | None = None  # (1, 2, h, w): the object's old colour that ran over its edge
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,6 +163,15 @@ class ColorFrame(Frame):
     @property
     def is_hinted(self) -> bool:
         return self.reach is not None or bool(self.patches)
+
+    @property
+    def despilled(self) -> Tensor:
+        """`ab` as it lies under the patches. Where their spills overlap, the largest counts."""
+        spills = [patch.spill for patch in self.patches if patch.spill is not None]
+        spill = torch.zeros_like(self.ab)
+        for each in spills:
+            spill = each.where(each.square().sum(1, True) > spill.square().sum(1, True), spill)
+        return self.ab - spill
 
     def latents_for(self, feature: str) -> Latents:
         if self.latents is None:

@@ -1,9 +1,10 @@
 """The optional nodes between Rebalance and MergeLAB."""
 
+import warnings
 from typing import Any
 
 import torch
-from comfy_api.latest import io
+from comfy_api.latest import io, ui
 
 from .. import colorize_core as cc
 from ..colorize_core.settings import ADJUST_NAMES, RANGES
@@ -38,16 +39,23 @@ class MatchReference(io.ComfyNode):
                 sockets.number("reference_strength"),
             ],
             outputs=[sockets.ab_output()],
+            hidden=[io.Hidden.unique_id],
         )
 
     @classmethod
     def execute(
         cls, colorizer: Any, ab: Any, reference: torch.Tensor, **settings: Any
     ) -> io.NodeOutput:
-        model = host.loaded(colorizer)
-        return io.NodeOutput(
-            cc.match_reference(ab, reference, model, progress=host.progress_bar(), **settings)
-        )
+        model, progress = host.loaded(colorizer), host.progress_bar()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", cc.NoMatchWarning)
+            matched = cc.match_reference(
+                ab, reference, model, segmenter=host.segmenter, progress=progress, **settings
+            )
+        notices = [str(each.message) for each in caught if each.category is cc.NoMatchWarning]
+        text = "\n".join(notices[:10]) or "The reference matched."
+        host.show_text(cls, text)
+        return io.NodeOutput(matched, ui=ui.PreviewText(text))
 
 
 class ApplyHints(io.ComfyNode):

@@ -11,6 +11,7 @@ import pytest
 from comfy_host import PACK, api_workflow, browser_page, event, node_of, press_run
 from helpers import chroma, distance, results_of
 from PIL import Image
+from skimage import data
 
 import colorize_core as cc
 from colorize_core.cli.colorize import make_parser
@@ -86,6 +87,14 @@ def test_changing_a_hint_does_not_run_the_network_again(server):
     cached = set(event(entry, "execution_cached")["nodes"])
     assert cached >= {node_of(graph, "ColorizeSceneCategory"), node_of(graph, "ColorizePredictAB")}
     assert distance(server.picture(entry, node_of(graph, "SaveImage")), first) > 3
+
+
+def test_a_reference_that_matches_nothing_says_so(server):
+    Image.fromarray(data.immunohistochemistry()).save(server.base / "input" / "cells.png")
+    graph = api_workflow("reference")
+    node = node_of(graph, "ColorizeMatchReference")
+    graph[graph[node]["inputs"]["reference"][0]]["inputs"]["image"] = "cells.png"
+    assert "Nothing in the photo matches" in server.run(graph)["outputs"][node]["text"][0]
 
 
 def test_a_model_dropped_into_the_folder_is_listed_and_a_bad_one_is_explained(server):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from helpers import ab, chroma, distance, lab, overlay
+from helpers import ab, chroma, distance, lab, overlay, toned
 from PIL import Image
-from skimage import data, filters
+from skimage import color, data, filters
 
 import colorize_core as cc
 from colorize_core.evaluation.metrics import grey_version
@@ -41,6 +41,49 @@ def test_a_dab_fills_its_object_and_leaves_the_rest(grey, plain, green):
     assert mean_ab(green, SUIT)[0] < -12
     assert np.linalg.norm(mean_ab(green, FACE) - mean_ab(plain, FACE)) < 5
     assert np.abs(lab(green)[..., 0] - lab(grey)[..., 0]).max() < 0.5
+
+
+@pytest.fixture(scope="module")
+def pair(grey, dinov2):
+    """The astronaut beside the cameraman, with its prediction."""
+    photo = np.hstack([grey, data.camera()])
+    return photo, cc.predict_ab(photo, dinov2, detail="low")
+
+
+def test_a_dab_on_a_dark_coat_leaves_hair_and_neighbours_alone(pair):
+    photo, predicted = pair
+    hinted = cc.apply_hints(predicted, overlay(photo.shape, (330, 600, 6, BLUE)))
+    change = np.linalg.norm(
+        ab(cc.merge_lab(photo, hinted)) - ab(cc.merge_lab(photo, predicted)), axis=2
+    )
+    assert change[round_about(240, 600, 15)].min() > 10
+    assert change[round_about(90, 720, 10)].max() < 1  # his hair
+    assert change[:, :480].max() < 1 and change[:, 860:].max() < 1
+
+
+def test_a_dab_on_an_iris_stays_in_the_eye(grey, prediction, plain):
+    hinted = cc.merge_lab(
+        grey, cc.apply_hints(prediction, overlay(grey.shape, (101, 204, 2, BLUE)))
+    )
+    changed = np.linalg.norm(ab(hinted) - ab(plain), axis=2) > 8
+    assert 10 < changed.sum() == changed[round_about(101, 204, 12)].sum()
+
+
+def test_a_slight_dab_adjusts_the_light(grey, prediction, plain):
+    wall = lab(plain[round_about(40, 330)]).mean((0, 1))
+    warmer = tuple(np.round(color.lab2rgb(np.add(wall, [0, 0, 7])) * 255))
+    hinted = cc.merge_lab(
+        grey, cc.apply_hints(prediction, overlay(grey.shape, (40, 330, 5, warmer)))
+    )
+    assert (
+        2 < (mean_ab(hinted, round_about(130, 120)) - mean_ab(plain, round_about(130, 120)))[1] < 8
+    )
+
+
+def test_what_an_eraser_leaves_does_not_count(grey, prediction, plain):
+    faint = overlay(grey.shape, (*DAB, 2, GREEN))
+    faint[..., 3] //= 8
+    assert np.array_equal(cc.merge_lab(grey, cc.apply_hints(prediction, faint)), plain)
 
 
 def test_every_form_of_hint_gives_the_same(grey, prediction, green):
@@ -134,14 +177,30 @@ def test_a_reference_gives_like_things_its_colors(grey, astronaut, prediction, p
     blue = astronaut[..., ::-1]  # the model guesses the true orange by itself
     mirrored = blue[60:490, 430:0:-1]
     assert distance(matched(mirrored), blue) < 0.4 * distance(plain, blue)
-    assert distance(matched(data.immunohistochemistry()), plain) < 2
-    assert (
-        distance(matched(data.coffee()), plain) < 3
-    )  # its glossy saucer is a little like the helmet
+    with pytest.warns(cc.NoMatchWarning, match="Nothing in the photo matches"):
+        assert distance(matched(data.immunohistochemistry()), plain) < 2
     half = distance(matched(mirrored, reference_strength=0.5), plain)
     assert half == pytest.approx(distance(matched(mirrored), plain) / 2, rel=0.15)
-    with pytest.raises(cc.InputError, match="no colour"):
-        matched(grey)
+    for colorless in grey, toned(grey):
+        with pytest.raises(cc.InputError, match="no colour"):
+            matched(colorless)
+
+
+@pytest.mark.filterwarnings("ignore:Nothing in the photo")
+def test_a_reference_of_other_things_changes_little(grey, prediction, plain, dinov2):
+    matched = cc.merge_lab(grey, cc.match_reference(prediction, data.coffee(), dinov2))
+    assert distance(matched, plain) < 3  # its glossy saucer is a little like the helmet
+
+
+def test_a_finished_photo_dresses_the_same_people_wherever_they_stand(pair, dinov2):
+    """In the reference the two have changed places."""
+    photo, predicted = pair
+    points = [{"x": 0.14, "y": 0.68, "color": "#468750"}, {"x": 0.6, "y": 0.6, "color": "#5073be"}]
+    finished = cc.merge_lab(photo, cc.apply_edits(predicted, {"points": points}))
+    reference = np.roll(finished, 512, 1)[20:-20, 20:-20]
+    matched = cc.merge_lab(photo, cc.match_reference(predicted, reference, dinov2))
+    for place in SUIT, round_about(*DAB), round_about(330, 600, 15), FACE:
+        assert np.linalg.norm(mean_ab(matched, place) - mean_ab(finished, place)) < 10
 
 
 @pytest.mark.parametrize("control", ["hints", "reference", "seed"])

@@ -1,22 +1,16 @@
 """Steady colour for film: key frames are smoothed over time, and the rest follow by optical flow."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import groupby, pairwise
 
 import cv2
 import numpy as np
-import torch
 
-from ..guidance.reference import Reference, match_one
-from ..imaging import lab
-from ..imaging.filters import Size, resize, size_of, smoothstep
+from ..imaging.filters import Size, resize, size_of
 from ..imaging.flow import find_flow, levelled, to_array, to_tensor, warp
-from ..prediction import ColorFrame, Frame, with_patch
+from ..prediction import ColorFrame, Frame
+from .anchors import Anchors, planes, with_anchors, with_planes
 from .shots import up_to_keys
-
-# A shot's hinted frames by number; the other key frames take their colours from the nearest ones.
-Anchors = dict[int, Reference]
 
 # The most that a key frame keeps of the one before it, where the two line up.
 _MEMORY = 0.55
@@ -31,46 +25,13 @@ def stabilize_stream(frames: Iterable[Frame], anchors: Mapping[int, Anchors]) ->
         last: ColorFrame | None = None
         for count, (*between, key) in enumerate(up_to_keys(in_shot, 1)):
             assert isinstance(key, ColorFrame)
-            key = _flattened(_with_anchors(key, anchors.get(shot, {})))
+            key = with_anchors(key, anchors.get(shot, {}))
             if last is None:
-                last = _steady(key, to_array(resize(key.ab, _working_size(key))))
+                last = _steady(key, to_array(resize(planes(key), _working_size(key))))
             else:
                 *bridged, last = _bridge(last, between, key, min(_MEMORY, count / (count + 1)))
                 yield from bridged
             yield last
-
-
-def find_anchors(frames: Iterable[Frame]) -> dict[int, Anchors]:
-    """Each shot's hinted frames."""
-    anchors: dict[int, Anchors] = {}
-    for frame in frames:
-        if isinstance(frame, ColorFrame) and (flat := _flattened(frame)).reach is not None:
-            features, use = frame.latents_for("Hints").features, smoothstep(flat.reach, 0.35, 0.6)
-            anchors.setdefault(frame.shot or 0, {})[frame.number] = Reference.of(
-                features, flat.ab, use
-            )
-    return anchors
-
-
-def _with_anchors(color: ColorFrame, anchors: Anchors) -> ColorFrame:
-    """Each anchor in turn, since they may be about different objects; the nearest has the last word."""
-    number = color.number
-    nearest = sorted(anchors.keys() - {number}, key=lambda other: abs(other - number))[:4]
-    carried = replace(color, patches=())
-    for other in reversed(nearest):
-        carried = match_one(carried, anchors[other], 1.0)
-    own = 0 if color.reach is None else smoothstep(color.reach, 0.35, 0.6)
-    return color.recolored(lambda ab: ab + (carried.ab - color.ab) * (1 - own))
-
-
-def _flattened(color: ColorFrame) -> ColorFrame:
-    """With its patches laid on at the working size, which is all that can move with the picture."""
-    ab, reach = color.ab, color.reach
-    for patch in color.patches:
-        inside = patch.within.reduced(lab.lightness_to_grey(color.lightness))
-        ab = with_patch(ab, color.ab, patch.ab, patch.reach, inside)
-        reach = (patch.reach * inside).maximum(torch.zeros(()) if reach is None else reach)
-    return replace(color, ab=ab, reach=reach, patches=())
 
 
 def _bridge(
@@ -79,10 +40,10 @@ def _bridge(
     """The frames after `first` up to `last`, coloured from both."""
     size = size_of(first.ab)
     views = [levelled(frame.lightness, size) for frame in (first, *between, last)]
-    *forward, (carried, fit) = _carry(to_array(first.ab), views)
+    *forward, (carried, fit) = _carry(to_array(planes(first)), views)
     if last.reach is not None:  # the user's own strokes are not averaged away
         fit = fit * (1 - to_array(resize(last.reach, size)))
-    ab = to_array(resize(last.ab, size))
+    ab = to_array(resize(planes(last), size))
     ab = ab + (carried - ab) * (memory * fit)
     backward = list(_carry(ab, views[:0:-1]))[::-1]
 
@@ -117,4 +78,5 @@ def _working_size(color: ColorFrame) -> Size:
 
 def _steady(frame: Frame, ab: np.ndarray) -> ColorFrame:
     lightness = resize(frame.lightness, (ab.shape[0], ab.shape[1]))
-    return frame.become(ColorFrame, lightness=lightness, ab=to_tensor(ab))
+    color = to_tensor(ab)
+    return with_planes(frame.become(ColorFrame, lightness=lightness, ab=color), color)

@@ -5,13 +5,14 @@ from torch import Tensor
 
 from ..imaging import lab
 from ..imaging.filters import size_of, smoothstep
-from ..imaging.masks import smoothed, value_at
+from ..imaging.masks import depth, smoothed, value_at
 from ..imaging.mattes import Matte
 from ..imaging.painting import paint
 from ..prediction import ColorFrame, Patch
 from .materials import FOLIAGE, SKIN, probability
 
 _SAMPLES = 2000
+_SPILL = 4  # working pixels
 # A patch that is under this share of a later one's area stays on top of it: a tie on its suit.
 _SMALLER = 0.7
 
@@ -45,8 +46,20 @@ def filled(frame: ColorFrame, within: Matte, ab: Tensor, lightness: float | None
     change = (wanted - predicted.flatten()).norm()
     kept = float(smoothstep(sampled(natural).mean(), 0.45, 0.7) * (1 - smoothstep(change, 20, 40)))
     ab = ab + kept * (frame.ab - predicted)
+    spill = _spill(frame.ab, weight.view(size_of(ab)), predicted)
     lift = None if lightness is None else tones - before
-    return Patch(within, ab, torch.ones_like(tones), float(weight.mean()), lift, kept)
+    return Patch(within, ab, torch.ones_like(tones), float(weight.mean()), lift, kept, spill)
+
+
+def _spill(ab: Tensor, weight: Tensor, old: Tensor) -> Tensor:
+    """How far the colour just outside the object leans to its `old` one, which would be a halo."""
+    away = depth(weight < 0.5, edge=False)
+    clear = smoothstep(away, _SPILL - 1, _SPILL)
+    total = smoothed(clear, _SPILL) + 1e-6
+    beyond = torch.stack([smoothed(plane * clear, _SPILL) / total for plane in ab[0]])[None]
+    towards = old - beyond
+    share = ((ab - beyond) * towards).sum(1, True) / (towards.square().sum(1, True) + 25)
+    return towards * share.clamp(0, 1) * (1 - smoothstep(away, 1, _SPILL)) * (total > 0.01)
 
 
 def _extended(lightness: Tensor, weight: Tensor) -> Tensor:

@@ -65,7 +65,8 @@ def hint_one(
         ab, reach, patches = _solve(color, hints, selector)
         patches = [replace(p, within=Combined((p.within,), limit=stencil)) for p in patches]
         patches = [Patch(stencil, ab, reach, 1, detail=1), *patches]
-    return replace(color, patches=(*color.patches, *patches))
+    # Nothing may change outside the mask, not even to clear a halo.
+    return replace(color, patches=(*color.patches, *(replace(p, spill=None) for p in patches)))
 
 
 def _with_earlier(color: ColorFrame, hints: Hints, selector: Callable[[], Selector]) -> ColorFrame:

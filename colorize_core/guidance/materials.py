@@ -1,10 +1,10 @@
-"""What the colour model's distributions say of what things are made of."""
+"""What the colour model's latents say of what things are made of."""
 
 import torch
 from torch import Tensor
 
 from ..imaging.bins import CENTRES
-from ..imaging.filters import Size, resize
+from ..imaging.filters import Size, resize, size_of
 from ..prediction import Latents
 
 _A, _B = CENTRES.T
@@ -16,3 +16,17 @@ SKY = (_A.abs() < 12) & (_B < -4)
 def probability(latents: Latents, bins: Tensor, size: Size) -> Tensor:
     """(rows, columns): how likely each place's colour is to lie in `bins`."""
     return resize(latents.probabilities[:, bins].sum(1, True, dtype=torch.float32), size)[0, 0]
+
+
+def heads(latents: Latents, size: Size) -> list[tuple[Tensor, Tensor]]:
+    """For each face, rough masks (rows, columns) of it, and of the head with its hair and hat."""
+    y, x = (
+        (torch.arange(side) + 0.5) * cells / side
+        for side, cells in zip(size, size_of(latents.features), strict=True)
+    )
+    found = []
+    for row, column, height in latents.faces:
+        down, across = (y[:, None] - row) / height, (x - column) / height
+        face = torch.hypot((down - 0.1) / 0.38, across / 0.3) < 1
+        found.append((face, torch.hypot((down + 0.25) / 0.72, across / 0.62) < 1))
+    return found

@@ -1,85 +1,132 @@
-"""Takes colours from another picture, by matching the encoder's features."""
+"""Takes colours from another picture: place by place where the two are alike, and object by object."""
 
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from ..errors import InputError
+from ..errors import ColorizeWarning, InputError
 from ..imaging import lab
-from ..imaging.filters import size_of, smoothstep
+from ..imaging.mattes import Matte
 from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
+from ..models.objects.loading import SegmenterSource
 from ..prediction import ColorFrame
+from ..prints.toning import color_evidence
+from . import matching
+from .edits import Spot
+from .fills import filled, stacked
+from .matching import Matches, Reference, by_cell, position_axes
+from .materials import SKIN, heads, probability
+from .selection import selector_for
 from .spreading import spread
 
-# The cosine similarity at which a cell starts to count as matched, and counts fully.
-_MATCH = (0.59, 0.76)
-_SHARPNESS = 40.0
-# Likewise for a near match, which gives way to the matched parts of its object.
-_NEAR = (0.52, 0.6)
 # How loosely a cell holds to the colour that it asks for, and a near match does.
 _NOISE = (0.25, 3.0)
+_TONED = 0.8
+_MOST_OBJECTS = 10
+_SAME_COLOR = 12.0  # a*b* units
+_FEWEST_MATCHES = 0.015  # a share of the cells
 
 
-@dataclass(frozen=True)
-class Reference:
-    """A picture's cells: what each shows, its colour, and whether to use that colour."""
-
-    features: Tensor  # (cells, C), of unit length
-    ab: Tensor  # (cells, 2)
-    use: Tensor  # (cells, 1), 0..1
-
-    @classmethod
-    def of(cls, features: Tensor, ab: Tensor, use: Tensor | None = None) -> "Reference":
-        """From (1, C, rows, columns) features, and a*b* and `use` at any size."""
-        grid = size_of(features)
-        use = torch.ones_like(ab[:, :1]) if use is None else use
-        color = _by_cell(ab * use, grid) / _by_cell(use, grid).clamp(min=1e-4)
-        return cls(_unit(features), color, _by_cell(use, grid))
+class NoMatchWarning(ColorizeWarning):
+    """Nothing in a photo is like anything in its reference, so its colours stay as predicted."""
 
 
 def encode_reference(reference: Picture, colorizer: Colorizer) -> Reference:
-    return joined([_encode_one(photo, colorizer) for photo in Pictures(reference, "reference")])
+    photos = Pictures(reference, "reference")
+    ignored = position_axes(colorizer)
+    return Reference.joined([_encode_one(photo, colorizer, ignored) for photo in photos])
 
 
-def _encode_one(photo: Photo, colorizer: Colorizer) -> Reference:
+def _encode_one(photo: Photo, colorizer: Colorizer, ignored: Tensor) -> Reference:
     features = colorizer.embed(photo)
     pixels = photo.reduced(colorizer.input_size(photo.size))
     ab = lab.rgb_to_lab(pixels[:, : photo.colors].expand(1, 3, -1, -1))[:, 1:]
-    if ab.abs().max() < 1:
-        raise InputError("The reference has no colour. Give a colour photo.")
-    return Reference.of(features, ab, pixels[:, -1:] if photo.has_alpha else None)
+    evidence = color_evidence(photo)
+    if ab.abs().max() < 1 or (evidence is not None and evidence < _TONED):
+        raise InputError("The reference has no colour, or only one tone. Give a colour photo.")
+    return Reference.of(features, ab, pixels[:, -1:] if photo.has_alpha else None, ignored)
 
 
-def joined(references: list[Reference]) -> Reference:
-    parts = zip(*(vars(reference).values() for reference in references), strict=True)
-    return Reference(*(torch.cat(part) for part in parts))
-
-
-def match_one(color: ColorFrame, reference: Reference, strength: float) -> ColorFrame:
-    latents = color.latents_for("References")
-    grid = size_of(latents.features)
-    similarity = _unit(latents.features) @ reference.features.T
-    shares = (similarity * _SHARPNESS).softmax(1)
-    use = shares @ reference.use
-    found = shares @ (reference.ab * reference.use) / use.clamp(min=1e-4)
-    matched, near = (smoothstep(similarity.amax(1, keepdim=True), *s) for s in (_MATCH, _NEAR))
-
-    points = latents.points()
-    known = _by_cell(points.T.unflatten(1, size_of(color.ab))[None], grid)
-    predicted = _by_cell(color.ab, grid)
+def match_one(
+    frame: ColorFrame, reference: Reference, strength: float, segmenter: SegmenterSource
+) -> tuple[ColorFrame, bool]:
+    """The frame with the reference's colours, and whether anything matched."""
+    matches = Matches(frame.latents_for("References"), reference)
+    matched, near = matches.above(matching.MATCH), matches.above(matching.NEAR)
+    predicted = by_cell(frame.ab, matches.grid)
     # A cell with no match asks to stay as it is, which keeps its neighbours' change off it.
     noise = _NOISE[0] + (_NOISE[1] - _NOISE[0]) * (near * (1 - matched))[:, 0]
-    ab, _ = spread(color.ab, points, known, predicted, predicted.lerp(found, matched * use), noise)
-    change = (ab - color.ab) * strength
-    return color.recolored(lambda before: before + change)
+    wanted = predicted.lerp(matches.color, matched * matches.use)
+    ab = spread(frame.ab, matches.points, matches.known, predicted, wanted, noise)
+    change = (ab - frame.ab) * strength
+    result = frame.recolored(lambda before: before + change)
+
+    # Outlines would differ from one frame of a film to the next, and take seconds for each.
+    objects = [] if frame.shot is not None else list(_objects(frame, matches, reference, segmenter))
+    for matte, color in objects:
+        patch = filled(frame, matte, color.view(1, 2, 1, 1))
+        patch = replace(
+            patch,
+            ab=frame.ab.lerp(patch.ab, strength),
+            detail=1 + (patch.detail - 1) * strength,
+            spill=None if patch.spill is None else patch.spill * strength,
+        )
+        result = replace(result, patches=stacked(result.patches, patch))
+    return result, bool(objects) or bool((matched * matches.use).mean() > _FEWEST_MATCHES)
 
 
-def _unit(features: Tensor) -> Tensor:
-    return F.normalize(features[0].flatten(1).T.float(), dim=1)
+def _objects(
+    frame: ColorFrame, matches: Matches, reference: Reference, segmenter: SegmenterSource
+) -> Iterator[tuple[Matte, Tensor]]:
+    """Each object that has its like in the reference, of another colour; and that a*b*."""
+    rows, columns = matches.grid
+    similarity, theirs = matches.similarity.max(1)
+    # Where each cell's match finds its own best match. Two dresses cannot both claim one.
+    back = matches.similarity.argmax(0)[theirs]
+    colors, usable = reference.color[theirs], reference.use[theirs, 0] > 0.5
+    predicted = by_cell(frame.ab, matches.grid)
+    latents = frame.latents_for("References")
+    skin = probability(latents, SKIN, matches.grid).flatten()
+    mutual = usable & (back == torch.arange(len(back))) & (similarity > matching.OBJECT)
+    change = (colors - predicted).norm(dim=1)
+    urgency = mutual * (change > _SAME_COLOR) * (skin < 0.55) * similarity * change.clamp(max=30)
+    for _, head in heads(latents, matches.grid):
+        urgency[head.flatten()] = 0  # a head is too varied for one colour
+    taken = torch.zeros_like(mutual)
+    for _ in range(_MOST_OBJECTS):
+        if not urgency.any():
+            return
+        row, column = divmod(first := int(urgency.argmax()), columns)
+        selector = selector_for(frame, "References", segmenter)
+        matte = selector.select(Spot((column + 0.5) / columns, (row + 0.5) / rows))
+        cover = by_cell(matte.reduced(selector.grey), matches.grid)[:, 0]
+        urgency[first], urgency[cover > 0.3] = 0, 0
+        inside = cover > 0.6
+        votes = inside & usable & (cover[back] > 0.3)
+        if votes.sum() < max(3, 0.6 * int(inside.sum())) or taken[inside].float().mean() > 0.5:
+            continue
+        agree = torch.cdist(colors[votes], colors[votes]) < _SAME_COLOR + 0.2 * colors[votes].norm(
+            dim=1, keepdim=True
+        )
+        most = agree[agree.sum(1).argmax()]
+        color = colors[votes][most].mean(0)
+        if (
+            similarity[votes].mean() > matching.OBJECT
+            and most.float().mean() > 0.55
+            and (color - predicted[inside].mean(0)).norm() > _SAME_COLOR / 2
+        ):
+            taken |= inside
+            yield matte, color
 
 
-def _by_cell(image: Tensor, grid: tuple[int, int]) -> Tensor:
-    return F.adaptive_avg_pool2d(image, grid)[0].flatten(1).T
+def warn_of_no_match(what: str) -> None:
+    warnings.warn(
+        f"Nothing in {what} matches the reference, so the colours are the predicted ones. "
+        "Give a reference that shows the same people or things.",
+        NoMatchWarning,
+        stacklevel=2,
+    )

@@ -28,14 +28,14 @@ from ..models.objects.loading import SegmenterSource
 from ..models.objects.sam import Embedding
 from ..prediction import ColorFrame, Latents
 from .edits import MAX_SPOTS, Spot
-from .materials import FOLIAGE, SKIN, SKY, probability
+from .materials import FOLIAGE, SKIN, SKY, heads, probability
 
 # Likeness is 1 for a typical pixel of the thing itself, whatever the scale of a model's embedding.
 # A place is surely of the same stuff above the first figure, and surely not below the last.
 _SAME, _LIKELY, _POSSIBLE, _OTHER = 0.7, 0.62, 0.5, 0.42
 _LOGITS = 30  # for each unit of likeness
 _MOST_PIECES = 4
-_WHOLE_PRINT, _LARGEST_FACE = 0.8, 0.45  # shares of the picture
+_WHOLE_PRINT = 0.8  # a share of the picture
 _SAMPLES = 32
 _POSITION = slice(-3, -1)  # among the channels of `Latents.points`
 # A part under this share of its object is a detail, such as an eye or a button.
@@ -60,6 +60,7 @@ class Selector:
         self._tone = resize(latents.guide, grid)[0, 0]
         self._skin = probability(latents, SKIN, grid)
         self._scenery = [probability(latents, bins, grid) for bins in (FOLIAGE, SKY)]
+        self._heads = heads(latents, grid)
         scale = min(1, (_EDGE_PIXELS / (photo.size[0] * photo.size[1])) ** 0.5)
         height, width = (max(1, round(side * scale)) for side in photo.size)
         self.grey = lab.lightness_to_grey(photo.lightness((height, width)))
@@ -100,7 +101,7 @@ class Selector:
         side = float(whole.sum()) ** 0.5
         small = part.sum() < min(_DETAIL * side**2, 0.015 * part.numel())
         # The embedding is too coarse to tell eyes and lips from their face, but they are darker.
-        if self._skin[whole].mean() > 0.52 and whole.float().mean() < _LARGEST_FACE:
+        if self._skin[whole].mean() > 0.5 and any(value_at(h, place) for _, h in self._heads):
             share = smoothed(whole, side / 10)
             around = value_at(smoothed(self._tone * whole, side / 10) / share, place)
             tone = value_at(self._tone, place)
@@ -122,15 +123,29 @@ class Selector:
             distance = (self._points - value_at(self._points, place)[:, None, None]).norm(dim=0)
             distance = smoothed(distance, 1)
             core = middle & (distance <= distance[middle].quantile(0.6))
+        barred = self._barred(masks[2] > 0, place)
+        value_at(core := core & ~barred, place).fill_(True)
         like = self._likeness(core)
         if (scenery := self._as_scenery(masks[2], core, like)) is not None:
             return scenery
+        like = like * (1 - 0.45 * smoothed(barred, 1))
         gains = (masks.sigmoid() * (like - _LIKELY).clamp(-0.2, 0.2)).sum((1, 2))
         mask = masks[gains.argmax()].minimum((like - _POSSIBLE) * _LOGITS)
         value_at(mask, place).clamp_(min=0.1)
-        mask, like, others = self._grown(mask, masks.amax(0), like, place)
+        mask, like, others = self._grown(mask, masks.amax(0), like, place, barred)
         mask = self._redrawn(mask, place, others)
         return self._trimmed(mask, like) if (mask > 0).any() else masks[0]
+
+    def _barred(self, figure: Tensor, place: Place) -> Tensor:
+        """The figure's head if the place is not on it, or else its face if the place is not on that.
+
+        Dark hair is very like a dark coat, and on a faded print a face is like a cap.
+        """
+        barred = torch.zeros_like(figure)
+        for face, head in self._heads:
+            if (figure & face).sum() > 0.3 * face.sum() and not value_at(face, place):
+                barred |= face if value_at(head, place) else head
+        return barred
 
     def _as_scenery(self, figure: Tensor, core: Tensor, like: Tensor) -> Tensor | None:
         """All of the sky or foliage, if that is what `core` is. A figure in green has a face too."""
@@ -147,13 +162,13 @@ class Selector:
         return None
 
     def _grown(
-        self, mask: Tensor, figure: Tensor, like: Tensor, place: Place
+        self, mask: Tensor, figure: Tensor, like: Tensor, place: Place, barred: Tensor
     ) -> tuple[Tensor, Tensor, list[Place]]:
         """With the like pieces of its figure, its likeness to them all, and places on the rest."""
         # On a damaged print the largest mask may be the print itself, which vouches for nothing.
         least = _OTHER if (figure > 0).float().mean() < _WHOLE_PRINT else _SAME
         low, high = self._tone[mask > 0].quantile(torch.tensor([0.1, 0.9]))
-        left, first_like = (figure > -1.5) & (like > least), like
+        left, first_like = (figure > -1.5) & (like > least) & ~barred, like
         others: list[Place] = []
         for _ in range(_MOST_PIECES):
             inside = mask > 0
@@ -166,19 +181,23 @@ class Selector:
                 break
             tone = self._tone[new].median()
             contrast = (tone - tone.clamp(low, high)).abs()
+            # A piece that is more like skin than the rest is probably a hand.
+            more_skin = (self._skin[new].mean() - self._skin[inside].mean() - 0.12).relu()
             if (
-                first_like[new].median() - 1.5 * contrast > least
+                first_like[new].median() - 1.5 * contrast - more_skin > least
+                and barred[new].float().mean() < 0.3
                 and (figure[new] > -1.5).float().mean() > 0.5
                 and value_at(its_figure, place) > -1.5
                 and depth(~inside, edge=False)[new].min() < 0.3 * side
             ):
                 mask, like = mask.maximum(piece), like.maximum(self._likeness(new) * (piece > -2))
                 if (its_figure > 0).sum() < 2 * (figure > 0).sum():
-                    left |= (its_figure > 0) & (figure <= -1.5) & (like > _LIKELY)
+                    left |= (its_figure > 0) & (figure <= -1.5) & (like > _LIKELY) & ~barred
                     figure = figure.maximum(its_figure)
             else:
                 left &= ~new
                 others += found
+        others += deepest((figure > 0) & (mask < 0) & barred, 1, 2)
         others += deepest((figure > 0) & (mask < 0) & (like < _POSSIBLE), 2, 2)
         return mask, like, others
 

@@ -22,11 +22,8 @@ def spread(
     predicted: Tensor,
     wanted: Tensor,
     noise: Tensor | float,
-) -> tuple[Tensor, Tensor]:
-    """Change `ab` so that the places `known` (M, C) go from `predicted` to `wanted` (M, 2).
-
-    Returns the new a*b*, and the reach (1, 1, h, w): how far those places decide each pixel.
-    """
+) -> Tensor:
+    """Change `ab` so that the places `known` (M, C) go from `predicted` to `wanted` (M, 2)."""
     change = wanted - predicted
     size = change.norm(dim=1, keepdim=True)
     overrule, local = smoothstep(size, *_OVERRULE), smoothstep(size, *_LOCAL)
@@ -40,4 +37,4 @@ def spread(
     shift = shift * (1 - (localised / total).clamp(0, 1) * (1 - inside))
     # Regression alone would leave a red coat with a green dab muddy away from the dab.
     share = (overruled / total).clamp(0, 1) * inside
-    return torch.lerp(ab + shift, color / total, share), reach.clamp(0, 1)
+    return torch.lerp(ab + shift, color / total, share)

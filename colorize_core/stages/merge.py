@@ -102,7 +102,7 @@ def _merge_into(
     photo, device, white = frame.photo, result.device, Photo(result).white
     painter = paint if result.dtype in (torch.uint16, torch.float64) else paint_from_table
     guide = lab.lightness_to_grey(photo.lightness(size_of(frame.ab)))
-    main = _lines(frame.ab * strength, frame.lift, guide).to(device)
+    main = _lines(frame.despilled * strength, frame.lift, guide).to(device)
     patches = [
         (patch, torch.cat([_lines(patch.ab * strength, patch.lift, guide), patch.reach], 1))
         for patch in frame.patches

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from ..film.anchors import find_anchors
 from ..film.shots import mark_shots
-from ..film.stabilize import find_anchors, stabilize_stream
+from ..film.stabilize import stabilize_stream
 from ..prediction import ColorFrame, Frame, Prediction, Progress, no_progress
 
 
