@@ -11,6 +11,6 @@ async def comfy_entrypoint() -> Any:
         from .nodes import ColorizeExtension
     except Exception:
         # The host logs the error without its traceback.
-        logging.exception("The colorize nodes did not load. Run: pip install -r requirements.txt")
+        logging.exception("The colorize nodes did not load. Run: python install.py")
         raise
     return ColorizeExtension()
