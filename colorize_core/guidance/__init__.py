@@ -1,1 +1,1 @@
-"""Steering the colour: dabs, references and variations."""
+"""Steering the colour: points, dabs, references and variations."""
