@@ -10,7 +10,6 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..errors import InputError
 from ..imaging import kernel, lab
 from ..imaging.filters import size_of, smoothstep
 from ..imaging.flow import follow
@@ -32,7 +31,6 @@ _SLIGHT = 11.0
 _OVERRULE = (15.0, 35.0)
 # With paint in this share of the picture's squares, dabs hem each other in and need no outlines.
 _DENSE = 0.5
-MOST_OBJECTS = 40
 # A stroke this deep, in working pixels, is a painted area: all of it takes its colour.
 _AREA = 8
 
@@ -123,14 +121,7 @@ def _objects(
     grey = lab.lightness_to_grey(color.lightness)
     # From the middle of each stroke outwards, since its rim may stray.
     urgency = depths.flatten()[dabs.pixels] * (dabs.change.norm(dim=1) > _SLIGHT)
-    for count in range(MOST_OBJECTS + 1):
-        if not urgency.any():
-            return
-        if count == MOST_OBJECTS:
-            raise InputError(
-                f"The dabs recolour more than {MOST_OBJECTS} objects. Erase some, or give them as "
-                "points in `edits`."
-            )
+    while urgency.any():
         first = int(urgency.argmax())
         x, y = dabs.places[first].tolist()
         matte: Matte = selector().select(Spot(x, y))

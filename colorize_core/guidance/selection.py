@@ -4,8 +4,6 @@ One prompt gives three nested masks, such as a sleeve, the bodice and the woman.
 dress, so an object grows by the pieces of its figure that are of the same stuff.
 """
 
-from functools import lru_cache
-
 import torch
 from torch import Tensor
 
@@ -64,7 +62,15 @@ class Selector:
         scale = min(1, (_EDGE_PIXELS / (photo.size[0] * photo.size[1])) ** 0.5)
         height, width = (max(1, round(side * scale)) for side in photo.size)
         self.grey = lab.lightness_to_grey(photo.lightness((height, width)))
-        self.select = lru_cache(MAX_SPOTS)(self._select)
+        # Not an lru_cache, whose cycle would keep each photo of a folder until a collection.
+        self._selected: dict[Spot, Outline] = {}
+
+    def select(self, spot: Spot) -> Outline:
+        outline = self._selected.pop(spot, None) or self._select(spot)
+        self._selected[spot] = outline
+        for oldest in list(self._selected)[:-MAX_SPOTS]:
+            self._selected.pop(oldest, None)
+        return outline
 
     def _select(self, spot: Spot) -> Outline:
         place = spot.place

@@ -1,5 +1,6 @@
 """What the editor shows of a frame: the picture with its points, and a selection's outline."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -58,7 +59,10 @@ class Canvas:
 
     def _photo(self, side: int) -> Photo:
         photo = self._frame.photo
-        height, width = (max(1, round(n * min(1, side / max(photo.size)))) for n in photo.size)
+        factor = max(1, max(photo.size) / side)
+        if side > QUICK:  # a whole factor needs no full-size copy
+            factor = math.ceil(factor)
+        height, width = (max(1, int(n / factor)) for n in photo.size)
         size = height, width
         return self._frame.memo.once(("preview", size), lambda: _eight_bits(photo, size))
 
