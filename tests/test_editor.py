@@ -156,6 +156,31 @@ def reopen_and_change_the_photo(editor, server):
     assert ab(editor.picture())[..., 0].min() < -12
 
 
+def test_each_photo_of_a_batch_has_its_own_points(server):
+    with browser_page(server, (1600, 1000)) as page:
+        editor = EditorPage(page, nodes2=False)
+        page.evaluate("""() => {
+            const [load] = app.graph.findNodesByType("LoadImage")
+            const repeat = LiteGraph.createNode("RepeatImageBatch")
+            app.graph.add(repeat)
+            repeat.widgets[0].value = 2
+            for (const link of load.outputs[0].links.map(id => app.graph.links.get(id)))
+                repeat.connect(0, app.graph.getNodeById(link.target_id), link.target_slot)
+            load.connect(0, repeat, 0)
+        }""")
+        editor.show_photo()
+        editor.click(*SUIT)
+        editor.press("Green")
+        assert is_green(editor.picture(), SUIT)
+        slider = editor.body.get_by_label("Frame")
+        slider.click(position={"x": slider.bounding_box()["width"] - 5, "y": 5})
+        editor.settle()
+        assert not is_green(editor.picture(), SUIT)
+        editor.click(*FLAG)
+        editor.press("Navy")
+        assert [point["frame"] for point in editor.points()] == [0, 1]
+
+
 def test_points_from_another_photo_are_not_applied_and_the_node_says_so(server):
     point = {"x": SUIT[0], "y": SUIT[1], "color": "green"}
     for photo, applied in ({}, True), ({"photo": "0a" * 50 + "f0" * 50}, False):
