@@ -25,7 +25,7 @@ _FLESH_PRIOR = 3.0
 _FEATHER = 0.12  # of the shorter side
 
 # Each pair is where something starts to count, and wholly does.
-_IS_FLESH = (0.22, 0.42)  # probability
+_MAY_BE_FLESH, _IS_FLESH = (0.22, 0.42), (0.5, 0.7)  # probabilities
 _SURE_OF_HUE = (0.65, 0.85)  # the length of the mean hue vector; foliage is above, clothes below
 # An object's area in cells of the base pass, weighted by affinity, for that pass to decide it.
 _RESOLVED = (0.75, 2.5)
@@ -44,13 +44,15 @@ def inset_for(frame: ColorFrame, box: Box, outputs: Outputs, guide: Tensor, base
     before = _so_far(frame, box, lab.lightness_to_grey(frame.photo.part(box).lightness(size)))
 
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
-    flesh = smoothstep(probabilities @ _FLESH[:, None], *_IS_FLESH)
+    objects, chance = _Objects(outputs, feather, box, base), probabilities @ _FLESH[:, None]
+    # Only a small thing has the benefit of the doubt, or a wall would get brown stains.
+    flesh = smoothstep(chance, *_MAY_BE_FLESH) * (1 - objects.settled(_CUT_OFF))
+    flesh = flesh.maximum(smoothstep(chance, *_IS_FLESH))
     sure = smoothstep((probabilities @ _HUES).norm(dim=1, keepdim=True), *_SURE_OF_HUE)
     ab = median(F.normalize(probabilities * _FLESH_PRIOR ** (flesh * _FLESH), p=1, dim=1))
     ab = upsampler.colors(as_image(ab, places))
 
     # Where it is unsure, it may take a wrong colour off a small thing, but not guess another.
-    objects = _Objects(outputs, feather, box, base)
     along = (ab * before).sum(1, keepdim=True) / before.square().sum(1, keepdim=True).clamp(min=1)
     shares = torch.cat([sure.maximum(flesh), objects.settled(_NEAR_EDGE)], 1)
     trust, settled = upsampler.values(as_image(shares, places)).split(1, 1)
