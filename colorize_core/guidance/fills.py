@@ -1,5 +1,6 @@
 """Fills an object with a colour as a dye would, keeping its folds and grain."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,7 +8,6 @@ from ..imaging import lab
 from ..imaging.filters import size_of, smoothstep
 from ..imaging.masks import depth, smoothed, value_at
 from ..imaging.mattes import Matte
-from ..imaging.painting import paint
 from ..prediction import ColorFrame, Patch
 from .materials import FOLIAGE, SKIN, probability
 
@@ -92,10 +92,15 @@ def _relit(lightness: Tensor, own: Tensor, target: float) -> Tensor:
 def _shading(lightness: Tensor, own: Tensor, ab: Tensor) -> Tensor:
     """Each pixel's share of `ab`: less in shadow, as a real dye has, and all of it on average."""
 
-    def shade(values: Tensor) -> Tensor:
-        return ((values + 16) / (own.mean() + 16)).clamp(max=1.1)
+    # For each L*, the share that the gamut holds. Beyond it a pure dye's hue would bend, in bands.
+    shares, levels = torch.linspace(0, 2, 101), torch.arange(101.0)[:, None]
+    table = torch.stack(torch.broadcast_tensors(levels, ab[0] * shares, ab[1] * shares))
+    fits = (lab.lab_to_linear(table) - 0.5).abs().amax(0) < 0.501
+    most = (fits.cumprod(1).sum(1) - 1).relu() * shares[1]
 
-    # The gamut takes chroma from the darkest and lightest pixels, so the others get a little more.
-    shown = lab.rgb_to_lab(paint(lab.lightness_to_grey(own), ab.view(1, 2, 1, 1) * shade(own)))
-    gain = (ab.norm() + 1) / (shown[:, 1:].mean((0, 2, 3)).norm() + 1)
-    return shade(lightness) * gain.clamp(max=1.15)
+    def shade(values: Tensor, gain: Tensor | float) -> Tensor:
+        held = torch.from_numpy(np.interp(values, levels[:, 0], most)).float()
+        return (((values + 16) / (own.mean() + 16)).clamp(max=1.1) * gain).minimum(held)
+
+    # The darkest and lightest pixels hold less, so the others get a little more.
+    return shade(lightness, (1 / shade(own, 1).mean()).clamp(max=1.15))

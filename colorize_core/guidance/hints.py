@@ -60,8 +60,7 @@ def hint_one(
     if strokes.fills_within:
         patches = [filled(color, stencil, (ab * weight).sum((2, 3), True) / weight.sum())]
     else:
-        ab, reach, patches = _solve(color, hints, selector)
-        patches = [replace(p, within=Combined((p.within,), limit=stencil)) for p in patches]
+        ab, reach, patches = _solve(color, hints, selector, stencil)
         patches = [Patch(stencil, ab, reach, 1, detail=1), *patches]
     # Nothing may change outside the mask, not even to clear a halo.
     return replace(color, patches=(*color.patches, *(replace(p, spill=None) for p in patches)))
@@ -89,7 +88,7 @@ def _with_earlier(color: ColorFrame, hints: Hints, selector: Callable[[], Select
 
 
 def _solve(
-    color: ColorFrame, hints: Hints, selector: Callable[[], Selector]
+    color: ColorFrame, hints: Hints, selector: Callable[[], Selector], limit: Matte | None = None
 ) -> tuple[Tensor, Tensor, list[Patch]]:
     """The new a*b*, how far the dabs decide it, and a patch for each object that they recolour."""
     table = traits(color.latents_for("Hints"), hints.unhinted)
@@ -98,7 +97,10 @@ def _solve(
     objects: list[tuple[Matte, Dabs]] = []
     if dabs.coverage < _DENSE:
         free = dabs.change.norm(dim=1) <= _SLIGHT
-        objects = [(matte, dabs[own]) for matte, own in _objects(color, hints, dabs, selector)]
+        objects = [
+            (Combined((matte,), limit=limit), dabs[own])
+            for matte, own in _objects(color, hints, dabs, selector)
+        ]
     ab, reach = hints.unhinted, torch.zeros_like(hints.weight)
     if free.any():
         ab, reach = _spread(ab, table, dabs[free])

@@ -135,6 +135,11 @@ class Combined(Matte):
             cover.sub_(matte.cover(window, grey)).clamp_(min=0)
         return cover if self.limit is None else cover.mul_(self.limit.cover(window, grey))
 
+    def reduced(self, grey: Tensor) -> Tensor:
+        # A limit smaller than a pixel of `grey` must still show.
+        cover = Combined(self.added, self.subtracted).cover(Window.whole(size_of(grey)), grey)
+        return cover if self.limit is None else cover * self.limit.reduced(grey)
+
 
 def overlap(window: Window, box: Box) -> tuple[Window, tuple[EllipsisType, slice, slice]] | None:
     """The part of `window` in `box`, and the index of that part in the window's own pixels."""
