@@ -83,6 +83,13 @@ class Colorizer(nn.Module, ABC):
             for shares, one, *features in zip(probabilities, *parts, strict=True)
         ]
 
+    def turn_logits(self, encoding: Encoding) -> Tensor:
+        """Logits (4,) that the picture lies 0 to 3 quarter turns anticlockwise from upright.
+
+        All equal, from a model that cannot tell.
+        """
+        return torch.zeros(4)
+
     def compact(self, features: Features) -> Features:
         """The encoder's features as the decoder takes them, and so as the trainer caches them."""
         return Features(self.projection(features.cells), features.summary)

@@ -24,6 +24,7 @@ from .faces import Face, face_finder
 from .losses import losses
 from .muon import Muon
 from .reconciling import inset_for
+from .turns import PROBED, turn_probe
 
 _PIXELS_PER_PLACE = 5
 
@@ -71,6 +72,11 @@ class DinoColorizer(Colorizer):
 
     def find_faces(self, cells: Tensor) -> list[Face]:
         return face_finder(self.config.encoder).find(cells)
+
+    def turn_logits(self, encoding: Encoding) -> Tensor:
+        if self.config.encoder not in PROBED:
+            return super().turn_logits(encoding)
+        return turn_probe(self.config.encoder)(encoding.features.cells.flatten(2).mT)[0]
 
     def embed(self, photo: Photo) -> Tensor:
         return self.encode(photo.lightness(self.input_size(photo.size)))[0].features.cells
