@@ -134,7 +134,7 @@ class Pipeline:
     def _colored(self, source: Iterable[Frame], painted: Painted) -> Iterator[Frame]:
         colorizer, settings = self.colorizer, self.settings
         segmenter = partial(segmenter_on, colorizer.where())
-        frames = encode_stream(source, colorizer)
+        frames = encode_stream(source, colorizer, settings.one_photo)
         frames = predict_stream(frames, colorizer, settings.scene, settings.detail, settings.seed)
         if settings.rebalance:
             chosen = colorizer.config.rebalance.updated(**settings.pick(*REBALANCE_NAMES))

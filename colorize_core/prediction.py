@@ -154,6 +154,8 @@ class ColorFrame(Frame):
     # (1, 1, h, w): how far the user's hints decide `ab`, 0..1. Stabilize carries those places on.
     reach: Tensor | None = None
     lift: Tensor | None = None  # (1, 1, h, w): the patches' change of L*, once Stabilize carries it
+    # (1, 1, H, W) at any size: 1 on the prints of a page or mount. MergeLAB leaves the rest as it is.
+    cover: Tensor | None = None
 
     @classmethod
     def of(cls, frame: Frame, ab: Tensor, latents: Latents | None = None) -> "ColorFrame":

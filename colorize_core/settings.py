@@ -25,6 +25,9 @@ DETAIL_HELP = (
     "film gets none."
 )
 RECOLOR_HELP = "Also colorize a film's shots that are already in colour, which otherwise keep it."
+ONE_PHOTO_HELP = (
+    "Take each picture as one upright photo: look for no prints on a page, and turn nothing."
+)
 SEQUENCE_HELP = "Take numbered pictures, such as scan0001.tif, as the frames of a film."
 MAX_PIXELS = 500_000_000
 
@@ -103,6 +106,7 @@ class Settings:
     detail: str = "auto"
     seed: int = 0
     recolor: bool = False  # a film's shots that are already in colour
+    one_photo: bool = False
     rebalance: bool = True
     # None is the model's own.
     bands: int | None = None

@@ -7,7 +7,7 @@ import torch
 from comfy_api.latest import io, ui
 
 from .. import colorize_core as cc
-from ..colorize_core.settings import REBALANCE_NAMES, RECOLOR_HELP
+from ..colorize_core.settings import ONE_PHOTO_HELP, REBALANCE_NAMES, RECOLOR_HELP
 from . import host, sockets
 
 
@@ -28,6 +28,7 @@ class SceneCategory(io.ComfyNode):
                     "Needs Stabilize before MergeLAB.",
                 ),
                 io.Boolean.Input("recolor", default=False, optional=True, tooltip=RECOLOR_HELP),
+                io.Boolean.Input("one_photo", default=False, optional=True, tooltip=ONE_PHOTO_HELP),
             ],
             outputs=[
                 sockets.Scene.Output(

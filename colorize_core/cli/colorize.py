@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..settings import RANGES, RECOLOR_HELP, SEQUENCE_HELP, WHOLE, VideoSettings
+from ..settings import ONE_PHOTO_HELP, RANGES, RECOLOR_HELP, SEQUENCE_HELP, WHOLE, VideoSettings
 from .common import LOGGER, add_model_flags, add_number_flags, run_command
 
 
@@ -44,6 +44,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("--skip-color", action="store_true", help="leave photos that are already in colour alone")
     add("--report", action="store_true", help="write before-and-after sheets and a CSV of outcomes")
     add_model_flags(parser)
+
+    scans = parser.add_argument_group("scans")
+    scans.add_argument("--one-photo", action="store_true", help=ONE_PHOTO_HELP)
 
     guides = parser.add_argument_group(
         "guides",

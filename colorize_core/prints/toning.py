@@ -1,10 +1,13 @@
 """Tells a colour photo from a toned print, which can be the more saturated of the two."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 
 from ..imaging import lab
 from ..imaging.pictures import Photo
+from .pages import find_prints
 
 _SIDE, _MARGIN, _KNOTS, _PATCH = 50, 5, 16, 5
 # Above what stained prints reach; in doubt a photo is colorized, which loses nothing.
@@ -12,8 +15,18 @@ _COLOR = 1.7
 
 
 def is_in_color(photo: Photo) -> bool:
-    found = _straying(photo)
-    return found is not None and found[0] > _COLOR
+    """A page or mount is in colour if all its prints are, whatever its own colour."""
+    found = (_straying(each) for each in _prints_of(photo))
+    return all(each is not None and each[0] > _COLOR for each in found)
+
+
+def _prints_of(scan: Photo) -> list[Photo]:
+    places = find_prints(scan) if scan.colors > 1 else []
+    # Only an oval's middle is free of its mount.
+    inner = (
+        replace(p, width=0.85 * p.width, height=0.85 * p.height) if p.oval else p for p in places
+    )
+    return [place.view(scan, grey=False) for place in inner] or [scan]
 
 
 def color_evidence(frame: Photo) -> float | None:

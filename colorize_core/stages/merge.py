@@ -24,6 +24,7 @@ from ..prediction import (
     no_progress,
     with_patch,
 )
+from ..prints.captions import find_captions
 from ..settings import check_ranges
 
 
@@ -109,6 +110,7 @@ def _merge_into(
     ]
     relit = frame.lift is not None or any(patch.lift is not None for patch in frame.patches)
     insets = [_inset_lines(photo, inset, strength) for inset in frame.insets]
+    captions = None if frame.in_color else find_captions(photo)
     for top, bottom in photo.strips():
         rows = photo.rows(top, bottom)
         srgb = rows[:, : photo.colors]
@@ -118,15 +120,22 @@ def _merge_into(
         color = plain.clone() if insets or patches else plain
         for inset in insets:
             _add_inset(color[:, :2], grey, top, *inset)
+        if captions:
+            colored = 1 - captions.neutral(grey, photo.size, top)
+            color, plain = color * colored, plain * colored
         if patches:
             window = Window(photo.size, slice(top, bottom), slice(0, photo.size[1]))
             _add_patches(color, plain, grey, window, patches)
         if relit:
             grey = _lifted(grey, color[:, 2:] * min(strength, 1))
         rgb = srgb.expand(-1, 3, -1, -1).clone() if frame.in_color else painter(grey, color[:, :2])
-        if mask is not None:
+        if mask is not None or frame.cover is not None:
+            share = torch.ones_like(grey)
+            if mask is not None:
+                share *= mask.rows_as(photo.size, top, bottom)[:, :1].to(device)
+            if frame.cover is not None:
+                share *= resized_rows(frame.cover, photo.size, top, bottom).to(device)
             # Mixed as light, which keeps the lightness.
-            share = mask.rows_as(photo.size, top, bottom)[:, :1].to(device)
             rgb = lab.from_linear(torch.lerp(lab.to_linear(srgb), lab.to_linear(rgb), share))
         if layer:
             rgb = rgb.sub_(srgb).add_(1).mul_(0.5)

@@ -8,12 +8,15 @@ import torch
 
 from ..errors import InputError
 from ..guidance.variations import vary
+from ..imaging.filters import size_of
 from ..imaging.pictures import Picture, Pictures
 from ..models.colorizer import Colorizer
 from ..models.objects.loading import SegmenterSource, segmenter_on
-from ..prediction import EncodedFrame, Frame, Prediction, Progress, collect, no_progress
+from ..prediction import ColorFrame, EncodedFrame, Frame, Prediction, Progress, collect, no_progress
+from ..prints.composing import compose
 from ..settings import DETAILS, check_choice, check_ranges
-from .scene import Scene, frames_of, scene_category
+from .scans import EncodedScan
+from .scene import Scene, encode_stream, frames_of, scene_category
 
 
 def predict_ab(
@@ -57,11 +60,15 @@ def predict_stream(
     segmenter: SegmenterSource | None = None,
 ) -> Iterator[Frame]:
     segmenter = segmenter or partial(segmenter_on, colorizer.where())
-    for frame in frames:
-        if isinstance(frame, EncodedFrame):
-            frame = colorizer.predict(frame, scene, detail)
-            frame = vary(frame, seed, segmenter) if seed else frame
-        yield frame
+
+    def colored(frame: EncodedFrame) -> ColorFrame:
+        if isinstance(frame, EncodedScan):
+            cells = [size_of(each.encoding.features.cells) for each in frame.prints]
+            return compose(frame, frame.places, [colored(each) for each in frame.prints], cells)
+        likeliest = colorizer.predict(frame, scene, detail)
+        return vary(likeliest, seed, segmenter) if seed else likeliest
+
+    return (colored(frame) if isinstance(frame, EncodedFrame) else frame for frame in frames)
 
 
 def _encoded(photos: Pictures, scene: Scene, colorizer: Colorizer) -> Iterator[Frame]:
@@ -73,6 +80,7 @@ def _encoded(photos: Pictures, scene: Scene, colorizer: Colorizer) -> Iterator[F
         elif scene.model() is colorizer and torch.equal(frame.lightness, known.lightness):
             yield replace(known, photo=frame.photo)
         else:
-            (encoding,) = colorizer.encode(frame.lightness)
-            encoding = encoding._replace(probabilities=known.encoding.probabilities)
-            yield frame.become(EncodedFrame, encoding=encoding)
+            (again,) = encode_stream([frame], colorizer, scene.one_photo)
+            assert isinstance(again, EncodedFrame)
+            encoding = again.encoding._replace(probabilities=known.encoding.probabilities)
+            yield replace(again, encoding=encoding)

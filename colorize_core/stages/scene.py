@@ -13,6 +13,7 @@ from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
 from ..prediction import EncodedFrame, Frame, Progress, collect, no_progress
 from ..settings import CATEGORIES, SCENES, check_choice
+from .scans import encode_scans
 
 _CHUNK = 4
 # The shot's first key frames decide its category, so that a film can be streamed.
@@ -26,6 +27,7 @@ class Scene:
     frames: tuple[Frame, ...]
     choice: str  # "auto" or the user's override
     model: "weakref.ref[Colorizer]"
+    one_photo: bool = False
 
     @property
     def probabilities(self) -> list[dict[str, float]]:
@@ -53,18 +55,21 @@ def scene_category(
     *,
     film: bool = False,
     recolor: bool = False,
+    one_photo: bool = False,
     progress: Progress = no_progress,
 ) -> Scene:
     """Sort each photo into indoor, outdoor or human; `scene` overrides that for all of them.
 
     With `film`, the batch is consecutive frames: cuts are found, only key frames are encoded, and
     each shot gets one label. Shots that are already in colour keep it, unless `recolor`.
+    Otherwise each print on a page or mount is taken by itself and upright, unless `one_photo`.
     """
     check_choice("scene", scene, SCENES)
     photos = Pictures(image)
     frames = frames_of(photos, colorizer, film)
-    frames = encode_stream(mark_color_shots(frames) if film and not recolor else frames, colorizer)
-    return Scene(collect(frames, len(photos), progress), scene, weakref.ref(colorizer))
+    frames = mark_color_shots(frames) if film and not recolor else frames
+    frames = encode_stream(frames, colorizer, one_photo)
+    return Scene(collect(frames, len(photos), progress), scene, weakref.ref(colorizer), one_photo)
 
 
 def frames_of(photos: Iterable[Photo], colorizer: Colorizer, film: bool) -> Iterator[Frame]:
@@ -76,19 +81,26 @@ def frames_of(photos: Iterable[Photo], colorizer: Colorizer, film: bool) -> Iter
     return mark_shots(frames) if film else frames
 
 
-def encode_stream(frames: Iterable[Frame], colorizer: Colorizer) -> Iterator[Frame]:
-    """Encodes the key frames, which are all of one size. Those of a shot share one category."""
+def encode_stream(
+    frames: Iterable[Frame], colorizer: Colorizer, one_photo: bool
+) -> Iterator[Frame]:
+    """Encodes the key frames, which are all of one size."""
     for shot, in_shot in groupby(frames, lambda frame: frame.shot):
-        shared = None
-        for run in up_to_keys(in_shot, _CHUNK if shot is None else KEYS_FOR_LABEL):
-            keys = [frame.lightness for frame in run if frame.is_key]
-            found = colorizer.encode(torch.cat(keys)) if keys else []
-            if shot is not None:
-                each = torch.tensor([encoding.probabilities for encoding in found])
-                shared = shared or tuple(each.mean(0).tolist())
-                found = [encoding._replace(probabilities=shared) for encoding in found]
-            encodings = iter(found)
-            for frame in run:
-                yield (
-                    frame.become(EncodedFrame, encoding=next(encodings)) if frame.is_key else frame
-                )
+        if shot is None:
+            for run in up_to_keys(in_shot, _CHUNK):
+                yield from encode_scans(run, colorizer, one_photo)
+        else:
+            yield from _encode_shot(in_shot, colorizer)
+
+
+def _encode_shot(frames: Iterable[Frame], colorizer: Colorizer) -> Iterator[Frame]:
+    """A shot has one category. It is never split or turned, since that could change within it."""
+    shared = None
+    for run in up_to_keys(frames, KEYS_FOR_LABEL):
+        keys = [frame.lightness for frame in run if frame.is_key]
+        found = colorizer.encode(torch.cat(keys)) if keys else []
+        each = torch.tensor([encoding.probabilities for encoding in found])
+        shared = shared or tuple(each.mean(0).tolist())
+        encodings = (encoding._replace(probabilities=shared) for encoding in found)
+        for frame in run:
+            yield frame.become(EncodedFrame, encoding=next(encodings)) if frame.is_key else frame
