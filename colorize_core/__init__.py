@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .pipeline import colorize as colorize
     from .prediction import Prediction as Prediction
     from .stages.adjust import adjust_color as adjust_color
+    from .stages.album import prepare_scan as prepare_scan
+    from .stages.album import split_prints as split_prints
     from .stages.hints import apply_edits as apply_edits
     from .stages.hints import apply_hints as apply_hints
     from .stages.merge import merge_lab as merge_lab
@@ -49,10 +51,12 @@ _HOMES = {
     "match_reference": "stages.reference",
     "merge_lab": "stages.merge",
     "predict_ab": "stages.predict",
+    "prepare_scan": "stages.album",
     "preview_ab": "stages.preview",
     "preview_regions": "stages.preview",
     "rebalance": "stages.rebalance",
     "scene_category": "stages.scene",
+    "split_prints": "stages.album",
     "stabilize": "stages.stabilize",
 }
 __all__ = ["ColorizeError", "InputError", "WeightsError", *_HOMES]

@@ -23,6 +23,7 @@ from .models.objects.loading import segmenter_on
 from .prediction import Frame, Progress, no_progress
 from .settings import ADJUST_NAMES, REBALANCE_NAMES, Settings
 from .stages.adjust import adjust_stream
+from .stages.album import cut_prints, prepared
 from .stages.hints import Painted, check_frame, hint_stream, read_painted, with_points
 from .stages.merge import merge_batch, merge_stream
 from .stages.predict import predict_stream
@@ -52,7 +53,7 @@ def colorize(
     `image` is a PIL image, or an array or tensor shaped HW, HWC or BHWC (a tensor also CHW or BCHW),
     of uint8, uint16, or floats in 0..1. Alpha is kept. `colorizer` defaults to the default model.
     With `film`, the batch is consecutive frames, and is stabilised. The other keywords are those of
-    the stages: `scene_category`, `predict_ab`, `rebalance` (`rebalance=False` skips it),
+    the stages: `prepare_scan`, `scene_category`, `predict_ab`, `rebalance` (`rebalance=False` skips it),
     `adjust_color`, `match_reference`, `apply_hints`, `apply_edits` and `merge_lab`.
     """
     chosen, photos = Settings(**settings), Pictures(image)
@@ -100,10 +101,17 @@ class Pipeline:
         progress: Progress = no_progress,
     ) -> Any:
         """A batch in colour, as the kind of thing that it came in."""
+        photos = self._prepared(photos)
         frames = self._frames(lambda: photos, painted, film, moving=film)
         return merge_batch(
             photos, frames, self.settings.strength, mask, self.settings.layer, progress
         )
+
+    def prints(self, photos: Pictures, result: Photo) -> list[Tensor]:
+        """The prints of one scan, cut from its `result`. None if it is one upright photo."""
+        frames = frames_of(self._prepared(photos), self.colorizer, False)
+        (frame,) = encode_stream(frames, self.colorizer, self.settings.one_photo)
+        return cut_prints(result, frame)
 
     def stream(
         self,
@@ -117,10 +125,15 @@ class Pipeline:
         frames = self._frames(photos, painted, film, moving=True)
         return merge_stream(frames, self.settings.strength, masks, self.settings.layer)
 
+    def _prepared(self, photos: Pictures) -> Pictures:
+        return prepared(photos, self.settings.restore_tones, self.settings.negative)
+
     def _frames(
         self, photos: Callable[[], Iterable[Photo]], painted: Painted, film: bool, moving: bool
     ) -> Iterator[Frame]:
         """`moving` photos are a film's frames, even if without `film` they are not stabilised."""
+        if moving and (self.settings.restore_tones or self.settings.negative):
+            raise InputError("restore_tones and negative are for stills; a film would flicker.")
         frames = frames_of(photos(), self.colorizer, film)
         if moving and not self.settings.recolor:
             frames = mark_color_shots(frames)

@@ -25,9 +25,12 @@ DETAIL_HELP = (
     "film gets none."
 )
 RECOLOR_HELP = "Also colorize a film's shots that are already in colour, which otherwise keep it."
-ONE_PHOTO_HELP = (
-    "Take each picture as one upright photo: look for no prints on a page, and turn nothing."
-)
+SCAN_HELP = {
+    "one_photo": "Take each picture as one upright photo: look for no prints, and turn nothing.",
+    "restore_tones": "Give each faded print a full range of tones. This changes its lightness.",
+    "negative": "The scan is of a negative: invert it, and restore its tones.",
+    "save_prints": "Also save each print of a page, straight and upright, as NAME.print1 and so on.",
+}
 SEQUENCE_HELP = "Take numbered pictures, such as scan0001.tif, as the frames of a film."
 MAX_PIXELS = 500_000_000
 
@@ -107,6 +110,8 @@ class Settings:
     seed: int = 0
     recolor: bool = False  # a film's shots that are already in colour
     one_photo: bool = False
+    restore_tones: bool = False
+    negative: bool = False
     rebalance: bool = True
     # None is the model's own.
     bands: int | None = None
@@ -125,6 +130,8 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("scene", self.scene, SCENES)
         check_choice("detail", self.detail, DETAILS)
+        if self.layer and (self.restore_tones or self.negative):
+            raise InputError("A layer holds only colour. Leave out restore_tones and negative.")
         unset = [name for name in REBALANCE_NAMES if getattr(self, name) is None]
         check_ranges(
             **self.pick(*(name for name in vars(self) if name in RANGES and name not in unset))

@@ -2,6 +2,7 @@
 
 from comfy_api.latest import ComfyExtension, io
 
+from .album import PrepareScan, SplitPrints
 from .editor import Editor
 from .files import ColorizeFiles
 from .guidance import AdjustColor, ApplyHints, MatchReference, Stabilize
@@ -19,4 +20,5 @@ class ColorizeExtension(ComfyExtension):
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         stages = [LoadColorizer, SceneCategory, PredictAB, Rebalance, MergeLAB, PreviewAB]
-        return [*stages, AdjustColor, MatchReference, ApplyHints, Editor, Stabilize, ColorizeFiles]
+        guidance = [AdjustColor, MatchReference, ApplyHints, Editor]
+        return [*stages, *guidance, Stabilize, PrepareScan, SplitPrints, ColorizeFiles]

@@ -8,7 +8,7 @@ from comfy_api.latest import io, ui
 
 from .. import colorize_core as cc
 from ..colorize_core.files.outcomes import summary
-from ..colorize_core.settings import RECOLOR_HELP, SEQUENCE_HELP
+from ..colorize_core.settings import RECOLOR_HELP, SCAN_HELP, SEQUENCE_HELP
 from . import host, sockets
 
 
@@ -51,6 +51,7 @@ class ColorizeFiles(io.ComfyNode):
                     "A JSON file of points, or a folder of them, in the input folder.",
                     optional=True,
                 ),
+                *(switch(name, tooltip, optional=True) for name, tooltip in SCAN_HELP.items()),
             ],
             outputs=[io.String.Output("summary", tooltip="How many files had each outcome.")],
             hidden=[io.Hidden.unique_id],

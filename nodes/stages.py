@@ -7,7 +7,7 @@ import torch
 from comfy_api.latest import io, ui
 
 from .. import colorize_core as cc
-from ..colorize_core.settings import ONE_PHOTO_HELP, REBALANCE_NAMES, RECOLOR_HELP
+from ..colorize_core.settings import REBALANCE_NAMES, RECOLOR_HELP, SCAN_HELP
 from . import host, sockets
 
 
@@ -28,7 +28,9 @@ class SceneCategory(io.ComfyNode):
                     "Needs Stabilize before MergeLAB.",
                 ),
                 io.Boolean.Input("recolor", default=False, optional=True, tooltip=RECOLOR_HELP),
-                io.Boolean.Input("one_photo", default=False, optional=True, tooltip=ONE_PHOTO_HELP),
+                io.Boolean.Input(
+                    "one_photo", default=False, optional=True, tooltip=SCAN_HELP["one_photo"]
+                ),
             ],
             outputs=[
                 sockets.Scene.Output(

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..settings import ONE_PHOTO_HELP, RANGES, RECOLOR_HELP, SEQUENCE_HELP, WHOLE, VideoSettings
+from ..settings import RANGES, RECOLOR_HELP, SCAN_HELP, SEQUENCE_HELP, WHOLE, VideoSettings
 from .common import LOGGER, add_model_flags, add_number_flags, run_command
 
 
@@ -46,7 +46,8 @@ def make_parser() -> argparse.ArgumentParser:
     add_model_flags(parser)
 
     scans = parser.add_argument_group("scans")
-    scans.add_argument("--one-photo", action="store_true", help=ONE_PHOTO_HELP)
+    for name, text in SCAN_HELP.items():
+        scans.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
 
     guides = parser.add_argument_group(
         "guides",

@@ -43,6 +43,7 @@ def colorize_files(
     overwrite: bool = False,
     skip_color: bool = False,
     report: bool = False,
+    save_prints: bool = False,
     share: tuple[int, int] = (0, 1),
     confine: Confine = None,
     progress: Progress = no_progress,
@@ -77,7 +78,7 @@ def colorize_files(
         check_source(file, confine)
     pipeline = Pipeline.prepare(colorizer, chosen, guides.shared("reference"))
     guard, places = Guard.of(jobs, guides.files, confine, overwrite), Places(jobs, video)
-    run = Runner(pipeline, video, guides, skip_color, guard, places)
+    run = Runner(pipeline, video, guides, skip_color, save_prints, guard, places)
 
     # Jobs that want one name stay in one process, which alone shares out that name's numbers.
     mine = {

@@ -133,6 +133,10 @@ def page_target(first: Path, page: int) -> Path:
     return first.with_name(f"{first.stem}.page{page + 1}{first.suffix}")
 
 
+def print_target(page: Path, number: int) -> Path:
+    return page.with_name(f"{page.stem}.print{number + 1}{page.suffix}")
+
+
 def _sketch(path: Path) -> Sketch:
     return Sketch.of(*Pictures(read_picture(path).pixels))
 

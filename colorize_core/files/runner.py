@@ -22,7 +22,7 @@ from .guides import Guides
 from .likeness import look
 from .metadata.reading import read_metadata
 from .outcomes import Outcome, Status, noting_warnings
-from .placing import Place, Places, page_target
+from .placing import Place, Places, page_target, print_target
 from .planning import Job, record_of
 from .provenance import Recipe, Record, changed
 from .reading import Scan, read_picture
@@ -48,6 +48,11 @@ class _Task:
     parts: list[Path]  # the results of later pages or frames
     notes: set[str] = field(default_factory=set)  # what the user should be told
 
+    @property
+    def sources(self) -> set[str]:
+        """The fingerprints of the originals whose results it may replace."""
+        return {self.record.source, self.place.earlier.source if self.place.earlier else ""}
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -55,6 +60,7 @@ class Runner:
     video: VideoSettings
     guides: Guides
     skip_color: bool
+    save_prints: bool
     guard: Guard
     places: Places
     written: list[Path] = field(default_factory=list)
@@ -112,6 +118,7 @@ class Runner:
             recipe |= changed(replace(self.video, frames=f"{first or ''}:{end or ''}"))
         else:
             recipe.pop("recolor", None)
+            recipe |= {"save_prints": True} if self.save_prints else {}
         return recipe | self.guides.recipe(job)
 
     def _parts(self, job: Job, place: Place, pages: int) -> list[Path]:
@@ -121,9 +128,8 @@ class Runner:
 
     def _blocked(self, task: _Task) -> Outcome | None:
         """A stopped run, or a trial of some frames, may have left parts without their first."""
-        sources = {task.record.source, task.place.earlier.source if task.place.earlier else ""}
         for part in task.parts:
-            self.guard.check_part(part, sources)
+            self.guard.check_part(part, task.sources)
             if not self.guard.overwrite and record_of(part) not in (None, task.record):
                 return _not_done(task.job, part, "was made with other frames or settings")
         return None
@@ -145,21 +151,28 @@ class Runner:
                 for page, target in enumerate(task.parts, 1):
                     self._later_page(task, page, target)
                     progress(page, scan.pages)
-                result = self._page(task, scan)
+                result = self._page(task, scan, 0, task.place.target)
                 return lambda: self._finish(task, result)
         except _FILE_ERRORS as error:
             outcome = _failure(job, error)
         return lambda: outcome
 
-    def _page(self, task: _Task, scan: Scan) -> Scan:
+    def _page(self, task: _Task, scan: Scan, page: int, target: Path) -> Scan:
         job, photos = task.job, Pictures(scan.pixels)
         painted, mask = self.guides.painted(job, 0, photos.size), self.guides.read("mask", job)
         with noting_warnings(task.notes):
             pixels = self._pipeline(job).colorize(photos, painted, mask, film=False)
+        if self.save_prints:
+            prints = self.pipeline.prints(photos, *Pictures(pixels))
+            parts = [print_target(target, number) for number in range(len(prints))]
+            for part in parts:
+                self.guard.check_part(part, task.sources)
+            for part, cut in zip(parts, prints, strict=True):
+                self._save(task, job.source, page, part, replace(scan, pixels=cut.numpy()))
         return replace(scan, pixels=pixels)
 
     def _later_page(self, task: _Task, page: int, target: Path) -> None:
-        result = self._page(task, read_picture(task.job.source, page))
+        result = self._page(task, read_picture(task.job.source, page), page, target)
         self._save(task, task.job.source, page, target, result)
 
     def _finish(self, task: _Task, result: Scan) -> Outcome:

@@ -5,7 +5,6 @@ photo with a window or a framed picture in it is not, so it stays one photo.
 """
 
 import math
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -40,7 +39,7 @@ def find_prints(scan: Photo) -> list[Placement]:
     found = _prints_in(picture, np.ones(size, np.uint8), _DEPTH)
     if len(found) == 1 and found[0].area > _LARGEST:
         return []
-    return _in_reading_order([_enlarged(place, scan) for place in found])
+    return _in_reading_order([place.on(scan.size) for place in found])
 
 
 def _reduced(scan: Photo, side: int) -> tuple[int, int]:
@@ -154,16 +153,6 @@ def _is_picture(outline: Outline, picture: np.ndarray, page: int) -> bool:
         return False
     inside = _eroded(outline.mask(), 3) > 0
     return bool(inside.any() and picture[..., 0][inside].std() > _CONTRAST)
-
-
-def _enlarged(place: Placement, scan: Photo) -> Placement:
-    scale = np.divide(scan.size, place.scan)[::-1]
-    centre, sides = np.array(place.centre) * scale, np.array([place.width, place.height]) * scale
-    if not place.angle:  # on whole pixels, so that it is cut out unblurred
-        start, end = (centre - sides / 2).round(), (centre + sides / 2).round()
-        centre, sides = (start + end) / 2, end - start
-    (x, y), (width, height) = centre.tolist(), sides.tolist()
-    return replace(place, scan=scan.size, centre=(x, y), width=width, height=height)
 
 
 def _in_reading_order(places: list[Placement]) -> list[Placement]:

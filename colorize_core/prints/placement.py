@@ -46,6 +46,18 @@ class Placement:
         width, height = (self.height, self.width) if turns % 2 else (self.width, self.height)
         return replace(self, width=width, height=height, angle=self.angle - 90 * turns)
 
+    def on(self, scan: Size) -> "Placement":
+        """The same place on a copy of the scan of another size."""
+        scale = np.divide(scan, self.scan)[::-1]
+        centre, sides = np.array(self.centre) * scale, np.array([self.width, self.height])
+        order = -1 if round(self.angle / 90) % 2 else 1
+        sides = sides[::order] * scale
+        if not self.angle % 90:  # on whole pixels, so that it is cut out unblurred
+            start, end = (centre - sides / 2).round(), (centre + sides / 2).round()
+            centre, sides = (start + end) / 2, end - start
+        (x, y), (width, height) = centre.tolist(), sides[::order].tolist()
+        return replace(self, scan=scan, centre=(x, y), width=width, height=height)
+
     def to_scan(self, own: np.ndarray) -> np.ndarray:
         return own @ self._axes() + self.centre
 
