@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from .stages.scene import scene_category as scene_category
     from .stages.stabilize import stabilize as stabilize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Colorizer": "models.colorizer",

@@ -78,7 +78,10 @@ def test_finer_detail_keeps_the_palette_and_the_seeds_colors(grey, dinov2, seed)
         for detail in ("low", "high")
     )
     broad = [Image.fromarray(picture).reduce(64) for picture in (low, high)]
-    assert distance(*broad) < 1.5 and distance(low, high) > 0.5
+    assert distance(*broad) < 1.5
+    assert (
+        distance(low[TEETH], high[TEETH]) > 3
+    )  # a seed dyes its objects flat, but leaves the face
 
 
 @pytest.mark.parametrize("seed", range(30))
