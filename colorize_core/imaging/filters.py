@@ -38,6 +38,9 @@ class Box(NamedTuple):
         return rows, columns
 
 
+WHOLE = Box(0, 0, 1, 1)
+
+
 def size_of(image: Tensor) -> Size:
     return image.shape[-2], image.shape[-1]
 

@@ -10,11 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .filters import Box, Size, crop, resize, size_of
+from .filters import WHOLE, Box, Size, crop, resize, size_of
 from .masks import bounds, box_of, depth, smoothed
 from .pictures import Photo
 
-WHOLE = Box(0, 0, 1, 1)
 # How far from the coarse outline the true edge is sought, in the outline's own pixels.
 _BAND = 1.75
 # Two sides whose greys differ by less than this show no edge.

@@ -58,7 +58,7 @@ class Encoder(nn.Module):
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
-        """While a training set is encoded, a family may trade a little precision for speed."""
+        """For a training set or close-ups, a family may trade a little precision for speed."""
         yield
 
     def _pretrained(self) -> Any:

@@ -8,13 +8,12 @@ import numpy as np
 import torch
 
 from ..imaging import lab
-from ..imaging.filters import Box, Size
+from ..imaging.filters import WHOLE, Box, Size
 from ..imaging.pictures import Photo
 
 # Enough for a close-up of a face in a crowd.
 _VIEW_PIXELS = 4_000_000
 _LONGEST = 32_000  # OpenCV warps nothing longer
-WHOLE = Box(0, 0, 1, 1)
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
 

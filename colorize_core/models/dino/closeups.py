@@ -22,7 +22,7 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    "auto": Budget(0, 1300, 1500),
+    "auto": Budget(0, 1000, 1000),
     "high": Budget(1450, 1800, 3000),
     "highest": Budget(2600, 2600, 6000),
 }
@@ -38,7 +38,7 @@ _HEAD = np.array([-1.0, -0.9, 0.8, 0.9])
 _FACE = np.array([-0.32, -0.44, 0.56, 0.44])
 # With a face this many cells high, a figure's hair and hands get their own colour.
 _FIGURE_FACE = 4.5
-_HEAD_SIDES = (10, 22)  # cells; many faces get the first, and few the second
+_HEAD_SIDES = (9, 22)  # cells; many faces get the first, and few the second
 # A panorama is cut into pieces of about this shape, but no more than so many.
 _WIDEST, _MOST_PIECES = 2.7, 3
 

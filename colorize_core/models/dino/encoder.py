@@ -49,7 +49,7 @@ class DinoEncoder(Encoder):
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
-        self._linear = int8_linear(self.class_token)
+        self._linear = int8_linear
         try:
             yield
         finally:

@@ -1,7 +1,5 @@
 """The DINOv2 models as Colorizers."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor, nn
 
@@ -23,7 +21,7 @@ from .encoder import BASE, SMALL, DinoEncoder
 from .faces import Face, face_finder
 from .losses import losses
 from .muon import Muon
-from .reconciling import inset_for
+from .reconciling import Composite
 from .turns import PROBED, turn_probe
 
 _PIXELS_PER_PLACE = 5
@@ -58,17 +56,17 @@ class DinoColorizer(Colorizer):
         embedding, faces = outputs.embedding.half(), self.find_faces(cells)
         latents = Latents(cells, distribution.half(), embedding, outputs.edges, guide, tuple(faces))
         colored = ColorFrame.of(frame, Upsampler.build(outputs.edges, guide).colors(ab), latents)
+        if not (close_ups := self._close_ups(frame, faces, detail)):
+            return colored
 
-        for close_up in self._close_ups(frame, faces, detail):
-            encoding = self._encode_part(frame, close_up)
+        composite = Composite(colored, size_of(cells))
+        for close_up in close_ups:
+            lightness, encoding = self._encode_part(frame, close_up)
             # No bolder than the whole photo, since a crop cannot tell the light that it is in.
             own = self.decoder.style_of(encoding.features.summary.to(self.where()))
             outputs = self._decode(encoding, blend, own.minimum(style))
-            inset = inset_for(
-                colored, close_up.box, outputs, _guide(encoding, outputs), size_of(cells)
-            )
-            colored = replace(colored, insets=(*colored.insets, inset))
-        return colored
+            composite.add(close_up.box, outputs, _guide(encoding, outputs), lightness)
+        return composite.frame
 
     def find_faces(self, cells: Tensor) -> list[Face]:
         return face_finder(self.config.encoder).find(cells)
@@ -95,15 +93,19 @@ class DinoColorizer(Colorizer):
             return []
 
         def faces_in(close_up: CloseUp) -> list[Face]:
-            return self.find_faces(self._encode_part(frame, close_up).features.cells)
+            return self.find_faces(self._encode_part(frame, close_up)[1].features.cells)
 
         base = size_of(frame.encoding.features.cells)
         return choose_close_ups(faces, base, frame.size, BUDGETS[detail], faces_in)
 
-    def _encode_part(self, frame: EncodedFrame, close_up: CloseUp) -> Encoding:
-        height, width = (side * self.config.encoder.stride for side in close_up.grid)
-        part = frame.photo.part(close_up.box)
-        return frame.memo.once(close_up, lambda: self.encode(part.lightness((height, width)))[0])
+    def _encode_part(self, frame: EncodedFrame, close_up: CloseUp) -> tuple[Tensor, Encoding]:
+        def encoded() -> tuple[Tensor, Encoding]:
+            height, width = (side * self.config.encoder.stride for side in close_up.grid)
+            lightness = frame.photo.part(close_up.box).lightness((height, width))
+            with self.encoder.in_bulk():
+                return lightness, self.encode(lightness)[0]
+
+        return frame.memo.once(close_up, encoded)
 
     def _decode(self, encoding: Encoding, blend: Blend, style: Tensor) -> Outputs:
         device, dtype, (cells, summary) = self.where(), self.precision(), encoding.features

@@ -4,7 +4,7 @@ Two use oneDNN through torch's private operators. Without those, the public ones
 """
 
 from collections.abc import Callable
-from functools import cache
+from weakref import WeakKeyDictionary
 
 import torch
 import torch.nn.functional as F
@@ -18,6 +18,7 @@ _FUSED = _AVX and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _INT8 = _AVX and hasattr(torch.ops.onednn, "qlinear_pointwise")
 # Without VNNI, x86 adds pairs of products in 16 bits, which weights of 7 bits cannot overflow.
 _WEIGHT_LEVELS = 63
+_PACKED: WeakKeyDictionary[nn.Linear, tuple[Tensor, ...]] = WeakKeyDictionary()
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
@@ -43,29 +44,26 @@ def linear(layer: nn.Linear, tokens: Tensor, gelu: bool) -> Tensor:
     return F.gelu(layer(tokens)) if gelu else layer(tokens)
 
 
-def int8_linear(like: Tensor) -> Linear:
-    """For float32 on a CPU, products in 8 bits, with a scale for each token and each output.
+def int8_linear(layer: nn.Linear, tokens: Tensor, gelu: bool) -> Tensor:
+    """For float32 on a CPU, a product in 8 bits, with a scale for each token and each output.
 
-    They make the encoder 1.7 times as fast on AVX2, and move its features less than faint grain does.
+    It makes the encoder 1.7 times as fast on AVX2, and moves its features less than faint grain does.
     """
-    if not (_INT8 and like.device.type == "cpu" and like.dtype == torch.float32):
-        return linear
+    if not (_INT8 and tokens.device.type == "cpu" and tokens.dtype == torch.float32):
+        return linear(layer, tokens, gelu)
+    if layer not in _PACKED:
+        _PACKED[layer] = _packed(layer.weight)
+    rows = tokens.flatten(0, 1)
+    step = torch.maximum(-rows.amin(1, True), rows.amax(1, True)).clamp_(min=1e-9) / 127
+    levels = torch.addcdiv(torch.tensor(128.5), rows, step).to(torch.uint8)
+    result = torch.ops.onednn.qlinear_pointwise(
+        levels, 1.0, 128, *_PACKED[layer], None, 1.0, 0, torch.float32, "none", [], ""
+    )
+    result = torch.addcmul(layer.bias, result, step, out=result).view(*tokens.shape[:2], -1)
+    return F.gelu(result) if gelu else result
 
-    @cache
-    def packed(layer: nn.Linear) -> tuple[Tensor, Tensor, Tensor]:
-        step = layer.weight.abs().amax(1).clamp(min=1e-9) / _WEIGHT_LEVELS
-        levels = (layer.weight / step[:, None]).round().to(torch.int8)
-        zeros = torch.zeros(len(step), dtype=torch.long)
-        return torch.ops.onednn.qlinear_prepack(levels, None), step, zeros
 
-    def product(layer: nn.Linear, tokens: Tensor, gelu: bool) -> Tensor:
-        rows = tokens.flatten(0, 1)
-        step = torch.maximum(-rows.amin(1, True), rows.amax(1, True)).clamp_(min=1e-9) / 127
-        levels = torch.addcdiv(torch.tensor(128.5), rows, step).to(torch.uint8)
-        result = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 128, *packed(layer), None, 1.0, 0, torch.float32, "none", [], ""
-        )
-        result = torch.addcmul(layer.bias, result, step, out=result).view(*tokens.shape[:2], -1)
-        return F.gelu(result) if gelu else result
-
-    return product
+def _packed(weight: Tensor) -> tuple[Tensor, ...]:
+    step = weight.abs().amax(1).clamp(min=1e-9) / _WEIGHT_LEVELS
+    levels = (weight / step[:, None]).round().to(torch.int8)
+    return torch.ops.onednn.qlinear_prepack(levels, None), step, torch.zeros_like(step).long()

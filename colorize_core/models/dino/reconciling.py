@@ -4,13 +4,15 @@ A crop has a palette of its own, and guesses afresh at each garment. So whatever
 resolve keeps its colour, and the close-up decides only the small things: teeth, eyes, hair, hands.
 """
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging import lab
 from ...imaging.bins import CENTRES
-from ...imaging.filters import Box, Size, blur, crop, resize, size_of, smoothstep
+from ...imaging.filters import WHOLE, Box, Size, blur, crop, resize, size_of, smoothstep
 from ...imaging.guided import fit_lines, follow_lines
 from ...imaging.upsampling import Upsampler
 from ...prediction import ColorFrame, Inset
@@ -37,11 +39,29 @@ _SURROUND = 2.2  # places
 _WHITENING = 0.6
 
 
-def inset_for(frame: ColorFrame, box: Box, outputs: Outputs, guide: Tensor, base: Size) -> Inset:
-    """What the close-up of `box` adds to the frame so far. `base` is the base pass's grid."""
+class Composite:
+    """A frame's colour as close-ups are laid on it, one after another."""
+
+    def __init__(self, frame: ColorFrame, base: Size) -> None:
+        """`base` is the base pass's grid."""
+        self.frame, self._base = frame, base
+        self._lines = [(WHOLE, fit_lines(frame.ab, lab.lightness_to_grey(frame.lightness)))]
+
+    def add(self, box: Box, outputs: Outputs, guide: Tensor, lightness: Tensor) -> None:
+        size = size_of(guide)
+        grey = lab.lightness_to_grey(resize(lightness, size))
+        # What MergeLAB would give the box now.
+        lines = [crop(own, box.within(at), size) for at, own in self._lines if at.overlaps(box)]
+        before = follow_lines(torch.stack(lines).sum(0), grey)
+        inset = Inset(box, _detail(before, box, outputs, guide, self._base))
+        self._lines.append((box, fit_lines(inset.detail, grey)))
+        self.frame = replace(self.frame, insets=(*self.frame.insets, inset))
+
+
+def _detail(before: Tensor, box: Box, outputs: Outputs, guide: Tensor, base: Size) -> Tensor:
+    """What the close-up of `box` adds to the a*b* that is there `before`."""
     size, places = size_of(guide), size_of(outputs.embedding)
     upsampler, feather = Upsampler.build(outputs.edges, guide), _feather(box, size)[None, None]
-    before = _so_far(frame, box, lab.lightness_to_grey(frame.photo.part(box).lightness(size)))
 
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
     objects, chance = _Objects(outputs, feather, box, base), probabilities @ _FLESH[:, None]
@@ -63,7 +83,7 @@ def inset_for(frame: ColorFrame, box: Box, outputs: Outputs, guide: Tensor, base
     whites = _whites(ab, guide, upsampler.values(outputs.embedding), _SURROUND * upsampler.factor)
     in_face = smoothstep(blur(as_image(flesh, places), 2 * _SURROUND), 0.5, 0.75)
     ab = ab * (1 - _WHITENING * whites * resize(in_face, size))
-    return Inset(box, (ab - before) * feather)
+    return (ab - before) * feather
 
 
 class _Objects:
@@ -98,19 +118,6 @@ def _whites(ab: Tensor, guide: Tensor, embedding: Tensor, sigma: float) -> Tenso
 
 def _length(image: Tensor) -> Tensor:
     return image.square().sum(1, keepdim=True).sqrt()
-
-
-def _so_far(frame: ColorFrame, box: Box, grey: Tensor) -> Tensor:
-    """The a*b* that MergeLAB would give the box now."""
-    size = size_of(grey)
-    lines = crop(fit_lines(frame.ab, lab.lightness_to_grey(frame.lightness)), box, size)
-    for inset in frame.insets:
-        if inset.box.overlaps(box):
-            own = lab.lightness_to_grey(
-                frame.photo.part(inset.box).lightness(size_of(inset.detail))
-            )
-            lines += crop(fit_lines(inset.detail, own), box.within(inset.box), size)
-    return follow_lines(lines, grey)
 
 
 def _feather(box: Box, size: Size) -> Tensor:
