@@ -46,7 +46,8 @@ def _explained(repo: str, filename: str, error: BaseException) -> WeightsError:
         advice = "Try again later."
     else:
         advice = (
-            "The first run needs the internet, and room on the disk. Offline, copy the whole of "
+            "For the first run, connect to the internet and leave room on the disk. "
+            "Offline, copy the whole of "
             f"{constants.HF_HUB_CACHE}, with its links, from a machine that has run it."
         )
     reason = (
