@@ -194,3 +194,13 @@ def press_run(page):
     }""")
     page.get_by_test_id("queue-button").click()
     return page.wait_for_function("window.ended").json_value()
+
+
+def wait_for_players(page, *kinds):
+    """The host adds a video node's player as a widget, whenever its film has loaded."""
+    page.wait_for_function(
+        """kinds => app.graph.nodes
+            .filter(node => kinds.includes(node.type))
+            .every(node => node.widgets.some(widget => widget.name === "video-preview"))""",
+        arg=list(kinds),
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from comfy_host import PACK, api_workflow, browser_page, event, node_of, press_run
+from comfy_host import PACK, api_workflow, browser_page, event, node_of, press_run, wait_for_players
 from helpers import chroma, distance, results_of
 from PIL import Image
 from skimage import data
@@ -151,9 +151,12 @@ def test_each_template_opens_and_runs_in_a_browser(server, tmp_path):
                 json.loads((PACK / "workflows" / f"{name}.json").read_text()),
             )
             assert press_run(page) == "execution_success", name
+            wait_for_players(page, "LoadVideo", "SaveVideo")
+            expected = api_workflow(name)
+            for node in expected.values():
+                if node["class_type"] == "SaveVideo":
+                    node["inputs"]["video-preview"] = ""
             # After the Run, so that a seed that changed by itself would show.
-            assert page.evaluate("async () => (await app.graphToPrompt()).output") == api_workflow(
-                name
-            )
+            assert page.evaluate("async () => (await app.graphToPrompt()).output") == expected
             page.wait_for_timeout(1000)
             page.screenshot(path=shots / f"{name}.png")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from comfy_host import PACK, browser_page, press_run
+from comfy_host import PACK, browser_page, press_run, wait_for_players
 from helpers import chroma, distance, results_of
 from PIL import Image
 from safetensors import safe_open
@@ -58,6 +58,7 @@ def test_released_workflows_open_with_their_values_and_run(server):
     with browser_page(server) as page:
         for name in NAMES:
             page.evaluate("g => app.loadGraphData(g)", json.loads((WORKFLOWS / name).read_text()))
+            wait_for_players(page, "LoadVideo")
             opened = page.evaluate("async () => (await app.graphToPrompt()).output")
             for key, node in json.loads((WORKFLOWS / "api" / name).read_text()).items():
                 assert opened[key]["class_type"] == node["class_type"]
