@@ -15,7 +15,7 @@ from ..files.planning import Job
 from ..files.reading import read_picture
 from ..files.sheets import SIDE, write_sheet
 from ..files.walking import walk
-from ..imaging.pictures import Pictures
+from ..imaging.pictures import Pictures, as_rgb
 from ..pipeline import Pipeline
 from ..settings import CATEGORIES
 from ..stages.scene import scene_category
@@ -36,12 +36,12 @@ def evaluate(
     groups: dict[str, list[PhotoScore]] = defaultdict(list)
     right, rows = [], []
     for number, job in enumerate(tqdm(jobs, unit="photo", leave=False)):
-        truth = _rgb(read_picture(job.source).pixels)
+        truth = as_rgb(read_picture(job.source).pixels)
         grey, group = grey_version(truth), job.name.parts[0] if len(job.name.parts) > 1 else "."
         result = given.read(job) if given else pipeline.colorize(Pictures(grey), {}, None, False)
         if result is None or result.shape[:2] != truth.shape[:2]:
             raise InputError(f"{results} has no result of the right size for {job.name}.")
-        groups[group].append(score_photo(truth, _rgb(result)))
+        groups[group].append(score_photo(truth, as_rgb(result)))
         if group in CATEGORIES and not results:
             right.append(scene_category(grey, pipeline.colorizer).labels == [group])
         if sheet and number % -(-len(jobs) // _ON_SHEET) == 0:
@@ -60,13 +60,9 @@ def evaluate(
     return figures
 
 
-def _rgb(pixels: np.ndarray) -> np.ndarray:
-    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, 2)
-
-
 def _small(pixels: np.ndarray) -> np.ndarray:
     size = [max(1, round(side * SIDE / max(pixels.shape[:2]))) for side in pixels.shape[1::-1]]
-    small = cv2.resize(np.ascontiguousarray(_rgb(pixels)), size, interpolation=cv2.INTER_AREA)
+    small = cv2.resize(np.ascontiguousarray(as_rgb(pixels)), size, interpolation=cv2.INTER_AREA)
     return cv2.convertScaleAbs(small, alpha=255 / np.iinfo(pixels.dtype).max)
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..imaging import kernel, lab
-from ..imaging.filters import size_of, smoothstep
+from ..imaging.filters import as_image, size_of, smoothstep
 from ..imaging.flow import follow
 from ..imaging.masks import depth, pieces
 from ..imaging.mattes import Combined, Matte, Outline, Stencil
@@ -110,7 +110,7 @@ def _solve(
 
 def _spread(ab: Tensor, table: Tensor, dabs: Dabs) -> tuple[Tensor, Tensor]:
     values = torch.cat([dabs.change, torch.ones_like(dabs.change[:, :1])], 1)
-    change, reach = _as_image(correction(table, dabs.traits, values), ab).split(2, 1)
+    change, reach = as_image(correction(table, dabs.traits, values), size_of(ab)).split(2, 1)
     return ab + change, reach.clamp(0, 1).square()
 
 
@@ -149,12 +149,8 @@ def _patch(color: ColorFrame, unhinted: Tensor, table: Tensor, matte: Matte, dab
     fields = mean + kernel.regress(
         table[None, :, POINTS], dabs.traits[None, :, POINTS], (values - mean)[None]
     )
-    wanted, change, overruled = _as_image(fields[0], unhinted).split(2, 1)
+    wanted, change, overruled = as_image(fields[0], size_of(unhinted)).split(2, 1)
     patch = filled(color, matte, wanted)
     overruled = overruled.clamp(0, 1)
     detail = 1 - float(mean[-1]) * (1 - patch.detail)
     return replace(patch, ab=(unhinted + change).lerp(patch.ab, overruled), detail=detail)
-
-
-def _as_image(by_pixel: Tensor, like: Tensor) -> Tensor:
-    return by_pixel.T.unflatten(1, size_of(like))[None]

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.filters import Size, size_of, smoothstep
+from ..imaging.filters import Size, as_image, size_of, smoothstep
 from ..imaging.pictures import Photo
 from ..models.colorizer import Colorizer
 from ..prediction import Latents
@@ -56,7 +56,7 @@ class Matches:
         self.use = shares @ reference.use
         self.color = shares @ (reference.color * reference.use) / self.use.clamp(min=1e-4)
         self.points = latents.points()
-        self.known = by_cell(self.points.T.unflatten(1, size_of(latents.guide))[None], self.grid)
+        self.known = by_cell(as_image(self.points, size_of(latents.guide)), self.grid)
 
     def above(self, limits: tuple[float, float]) -> Tensor:
         """(cells, 1): how far each cell's best match passes `limits`."""

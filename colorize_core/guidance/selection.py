@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..imaging import kernel, lab
-from ..imaging.filters import Box, resize, size_of, smoothstep
+from ..imaging.filters import Box, as_image, resize, size_of, smoothstep
 from ..imaging.masks import (
     Place,
     box_of,
@@ -52,8 +52,8 @@ class Selector:
 
     def __init__(self, photo: Photo, latents: Latents, embedding: Embedding) -> None:
         self._photo, self._embedding, grid = photo, embedding, embedding.grid
-        points = latents.points().T.unflatten(1, size_of(latents.guide))
-        self._points = resize(points[None], grid)[0].clone()
+        points = as_image(latents.points(), size_of(latents.guide))
+        self._points = resize(points, grid)[0].clone()
         self._points[_POSITION] *= 0.4  # a hem is far from its collar
         self._tone = resize(latents.guide, grid)[0, 0]
         self._skin = probability(latents, SKIN, grid)

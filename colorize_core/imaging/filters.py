@@ -45,6 +45,11 @@ def size_of(image: Tensor) -> Size:
     return image.shape[-2], image.shape[-1]
 
 
+def as_image(by_pixel: Tensor, size: Size) -> Tensor:
+    """(h * w, C) to (1, C, h, w)."""
+    return by_pixel.T.unflatten(1, size)[None]
+
+
 def resize(image: Tensor, size: Size) -> Tensor:
     if size_of(image) == size:
         return image

@@ -144,6 +144,11 @@ class Pictures:
         return self._restore(result if self._batched else result[0])
 
 
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """(H, W, 1 to 4) as three channels, without alpha."""
+    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, 2)
+
+
 def check_values(pixels: Tensor, name: str) -> None:
     """`pixels` is (B, H, W, C)."""
     if not pixels.numel():

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..files.reading import read_picture
 from ..imaging.contrast import stretch
 from ..imaging.filters import Size
+from ..imaging.pictures import as_rgb
 from ..models.encoder import COLOR_PER_CELL
 from . import damage
 
@@ -73,8 +74,7 @@ def make_example(
 
 def read_rgb(path: Path) -> np.ndarray:
     """(H, W, 3) uint8. Transparency is dropped."""
-    pixels = read_picture(path).pixels
-    rgb = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, 2)
+    rgb = as_rgb(read_picture(path).pixels)
     return rgb if rgb.dtype == np.uint8 else (rgb >> 8).astype(np.uint8)
 
 

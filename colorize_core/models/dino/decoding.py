@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ...imaging import kernel
 from ...imaging.bins import CENTRES
-from ...imaging.filters import Size, size_of, smoothstep
+from ...imaging.filters import Size, as_image, size_of, smoothstep
 from .config import Decoding
 from .decoder import Outputs
 
@@ -42,11 +42,6 @@ def choose_colors(outputs: Outputs, decoding: Decoding) -> tuple[Tensor, Tensor]
     scores.addcmul_(decoding.boldness * (1.4 * lit - 0.4), _RARITY)
     ab = median((scores - decoding.restraint * _REDNESS).softmax(1))
     return as_image(ab, grid), as_image(scores.softmax(1), grid)
-
-
-def as_image(by_place: Tensor, grid: Size) -> Tensor:
-    """(places, C) to (1, C, h, w)."""
-    return by_place.T.unflatten(1, grid)[None]
 
 
 def median(probabilities: Tensor) -> Tensor:

@@ -7,11 +7,10 @@ from functools import cache
 from typing import NamedTuple
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..encoder import EncoderSpec
-from ..shipped import shipped_file
+from ..shipped import with_shipped_weights
 
 _WIDTH = 32
 # Low, since a face of one cell is never certain, and a needless close-up does no harm.
@@ -69,6 +68,4 @@ def file_name(spec: EncoderSpec) -> str:
 
 @cache
 def face_finder(spec: EncoderSpec) -> FaceFinder:
-    finder = FaceFinder(spec.channels)
-    finder.load_state_dict(load_file(shipped_file(file_name(spec))))
-    return finder.eval().requires_grad_(False)
+    return with_shipped_weights(FaceFinder(spec.channels), file_name(spec))

@@ -12,12 +12,12 @@ from torch import Tensor
 
 from ...imaging import lab
 from ...imaging.bins import CENTRES
-from ...imaging.filters import WHOLE, Box, Size, blur, crop, resize, size_of, smoothstep
+from ...imaging.filters import WHOLE, Box, Size, as_image, blur, crop, resize, size_of, smoothstep
 from ...imaging.guided import fit_lines, follow_lines
 from ...imaging.upsampling import Upsampler
 from ...prediction import ColorFrame, Inset
 from .decoder import Outputs
-from .decoding import as_image, by_block, median, object_affinity
+from .decoding import by_block, median, object_affinity
 
 _HUES = F.normalize(CENTRES, dim=1)
 # The colours of skin and hair, which are what a close-up is for.

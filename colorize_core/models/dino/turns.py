@@ -5,11 +5,10 @@ The probe depends only on the frozen encoder, so one file serves every model tha
 
 from functools import cache
 
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..encoder import EncoderSpec
-from ..shipped import shipped_file
+from ..shipped import with_shipped_weights
 from .encoder import SMALL
 
 # The encoders that have a probe. A model on another takes every picture to be upright.
@@ -35,6 +34,4 @@ def file_name(spec: EncoderSpec) -> str:
 
 @cache
 def turn_probe(spec: EncoderSpec) -> TurnProbe:
-    probe = TurnProbe(spec.channels)
-    probe.load_state_dict(load_file(shipped_file(file_name(spec))))
-    return probe.eval().requires_grad_(False)
+    return with_shipped_weights(TurnProbe(spec.channels), file_name(spec))
