@@ -137,17 +137,18 @@ class Pipeline:
         frames = frames_of(photos(), self.colorizer, film)
         if moving and not self.settings.recolor:
             frames = mark_color_shots(frames)
-        frames = self._colored(frames, painted)
+        frames = self._colored(frames, painted, moving)
         if not film:
             return frames
         # A film with hints is read twice, so that they carry backwards too.
         hinted = _round_hints(frames_of(photos(), self.colorizer, film), painted) if painted else ()
-        return stabilize_stream(frames, find_anchors(self._colored(hinted, painted)))
+        return stabilize_stream(frames, find_anchors(self._colored(hinted, painted, moving)))
 
-    def _colored(self, source: Iterable[Frame], painted: Painted) -> Iterator[Frame]:
+    def _colored(self, source: Iterable[Frame], painted: Painted, moving: bool) -> Iterator[Frame]:
         colorizer, settings = self.colorizer, self.settings
         segmenter = partial(segmenter_on, colorizer.where())
-        frames = encode_stream(source, colorizer, settings.one_photo)
+        # Frames that were split or turned each by itself would flicker.
+        frames = encode_stream(source, colorizer, settings.one_photo or moving)
         frames = predict_stream(frames, colorizer, settings.scene, settings.detail, settings.seed)
         if settings.rebalance:
             chosen = colorizer.config.rebalance.updated(**settings.pick(*REBALANCE_NAMES))

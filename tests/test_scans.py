@@ -12,11 +12,13 @@ from skimage import data
 import colorize_core as cc
 from colorize_core.evaluation.metrics import grey_version
 from colorize_core.imaging.pictures import Pictures
+from colorize_core.pipeline import Pipeline
 from colorize_core.prints.captions import find_captions
 from colorize_core.prints.halftones import screen_period
 from colorize_core.prints.pages import find_prints
 from colorize_core.prints.toning import is_in_color
 from colorize_core.prints.upright import quarter_turns
+from colorize_core.settings import Settings
 
 ORDINARY = ["astronaut", "coffee", "chelsea", "rocket", "camera", "brick", "grass", "moon", "coins"]
 
@@ -126,6 +128,17 @@ def test_the_stages_agree_with_colorize_and_one_photo_and_film_take_a_page_whole
         assert np.array_equal(result[:20], page[:20]) != one_photo
     filmed = cc.colorize(page[None], tiny, film=True, recolor=True)[0]
     assert not np.array_equal(filmed[:20], page[:20])
+
+
+def test_no_frame_of_an_unstabilised_video_is_split_by_itself(greys, tiny):
+    # Something passes in front of a wall of pictures, which is a page only while it is bare.
+    frames = np.stack([cv2.cvtColor(page_of(greys, PAPERS["cream"])[0], cv2.COLOR_RGB2GRAY)] * 2)
+    cv2.ellipse(frames[1], (312, 624), (110, 390), 0, 0, 360, (30,), cv2.FILLED)
+    photos = list(Pictures(frames[..., None]))
+    assert [bool(find_prints(photo)) for photo in photos] == [True, False]
+    stream = Pipeline.prepare(tiny, Settings(), None).stream(lambda: photos, {}, None, False)
+    results = np.stack([result for _, result in stream])
+    assert np.array_equal(results, cc.colorize(frames[..., None], tiny, one_photo=True))
 
 
 def test_a_reference_and_a_mask_work_on_a_page(greys, astronaut, tiny):

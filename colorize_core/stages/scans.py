@@ -23,27 +23,29 @@ class EncodedScan(EncodedFrame):
     prints: tuple[EncodedFrame, ...]
 
 
-def encode_scans(
-    frames: Sequence[Frame], colorizer: Colorizer, one_photo: bool
-) -> Iterator[EncodedFrame]:
+def encode_plain(frames: Sequence[Frame], colorizer: Colorizer) -> list[EncodedFrame]:
+    """Each frame as it lies. They are all of one size."""
+    found = colorizer.encode(torch.cat([frame.lightness for frame in frames])) if frames else []
+    return [
+        frame.become(EncodedFrame, encoding=encoding)
+        for frame, encoding in zip(frames, found, strict=True)
+    ]
+
+
+def encode_scans(frames: Sequence[Frame], colorizer: Colorizer) -> Iterator[EncodedFrame]:
     """The frames are all of one size. An ordinary photo gives a plain `EncodedFrame`."""
-    pages = [[] if one_photo else find_prints(frame.photo) for frame in frames]
+    pages = [find_prints(frame.photo) for frame in frames]
     plain = [
         frame
         for frame, places in zip(frames, pages, strict=True)
         if not places and not screen_period(frame.photo)
     ]
-    found = colorizer.encode(torch.cat([frame.lightness for frame in plain])) if plain else []
-    encoded = {
-        frame: frame.become(EncodedFrame, encoding=encoding)
-        for frame, encoding in zip(plain, found, strict=True)
-    }
+    encoded = dict(zip(plain, encode_plain(plain, colorizer), strict=True))
     for frame, page in zip(frames, pages, strict=True):
         as_it_lies = encoded.get(frame)
         lying = page or [Placement.whole(frame.size)]
         places, prints = zip(
-            *(_upright(frame, place, as_it_lies, colorizer, one_photo) for place in lying),
-            strict=True,
+            *(_upright(frame, place, as_it_lies, colorizer) for place in lying), strict=True
         )
         if as_it_lies and prints[0] is as_it_lies:
             yield as_it_lies
@@ -53,11 +55,7 @@ def encode_scans(
 
 
 def _upright(
-    scan: Frame,
-    place: Placement,
-    as_it_lies: EncodedFrame | None,
-    colorizer: Colorizer,
-    one_photo: bool,
+    scan: Frame, place: Placement, as_it_lies: EncodedFrame | None, colorizer: Colorizer
 ) -> tuple[Placement, EncodedFrame]:
     @cache
     def seen(turns: int) -> EncodedFrame:
@@ -68,9 +66,7 @@ def _upright(
         (encoding,) = colorizer.encode(lightness)
         return EncodedFrame(photo=view, number=scan.number, lightness=lightness, encoding=encoding)
 
-    turns = (
-        0 if one_photo else quarter_turns(lambda turns: colorizer.turn_logits(seen(turns).encoding))
-    )
+    turns = quarter_turns(lambda turns: colorizer.turn_logits(seen(turns).encoding))
     return place.turned(turns), seen(turns)
 
 

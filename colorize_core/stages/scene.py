@@ -13,7 +13,7 @@ from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
 from ..prediction import EncodedFrame, Frame, Progress, collect, no_progress
 from ..settings import CATEGORIES, SCENES, check_choice
-from .scans import encode_scans
+from .scans import encode_plain, encode_scans
 
 _CHUNK = 4
 # The shot's first key frames decide its category, so that a film can be streamed.
@@ -88,7 +88,7 @@ def encode_stream(
     for shot, in_shot in groupby(frames, lambda frame: frame.shot):
         if shot is None:
             for run in up_to_keys(in_shot, _CHUNK):
-                yield from encode_scans(run, colorizer, one_photo)
+                yield from (encode_plain if one_photo else encode_scans)(run, colorizer)
         else:
             yield from _encode_shot(in_shot, colorizer)
 
