@@ -22,7 +22,7 @@ DETAILS = ("auto", "low", "high", "highest")
 DETAIL_HELP = (
     "Trades time for finer colour. auto colours faces and figures again from close-ups; low does "
     "not; high adds a finer pass over the whole photo; highest makes it finer still. A stabilised "
-    "film gets none."
+    "film gets none, and nor does densenet."
 )
 RECOLOR_HELP = "Also colorize a film's shots that are already in colour, which otherwise keep it."
 SCAN_HELP = {
@@ -42,9 +42,11 @@ class Range(NamedTuple):
 
 
 RANGES = {
-    "bands": Range(1, 32, "How many bands of lightness the photo is split into (the paper's M)."),
-    "regions": Range(1, 128, "How many regions each band is split into (the paper's N)."),
-    "smoothing": Range(0, 1, "How far each colour moves to its region's average; the paper has 1."),
+    "bands": Range(1, 32, "Bands of lightness that smoothing evens out apart (the paper's M)."),
+    "regions": Range(1, 128, "Regions in each band that smoothing evens out (the paper's N)."),
+    "smoothing": Range(
+        0, 1, "How far each colour moves to its region's average: 0 is not at all; the paper has 1."
+    ),
     "gamma1": Range(0.3, 2, "Gamma for reds and yellows (positive a*, b*). Below 1 is more vivid."),
     "gamma2": Range(0.3, 2, "Gamma for greens and blues (negative a*, b*). Below 1 is more vivid."),
     "strength": Range(0, 2, "Scales the colour: 0 is grey, 1 is as predicted."),

@@ -7,9 +7,12 @@ from .editor import Editor
 from .files import ColorizeFiles
 from .guidance import AdjustColor, ApplyHints, MatchReference, Stabilize
 from .loader import LoadColorizer, register_model_folder
+from .paint import SplitPaint
+from .rebalance import Rebalance
 from .samples import install_samples
 from .sessions import add_route
-from .stages import MergeLAB, PredictAB, PreviewAB, Rebalance, SceneCategory
+from .stages import MergeLAB, PredictAB, SceneCategory
+from .viewers import Compare, PreviewAB, Variations
 
 
 class ColorizeExtension(ComfyExtension):
@@ -19,6 +22,7 @@ class ColorizeExtension(ComfyExtension):
         add_route()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
-        stages = [LoadColorizer, SceneCategory, PredictAB, Rebalance, MergeLAB, PreviewAB]
-        guidance = [AdjustColor, MatchReference, ApplyHints, Editor]
-        return [*stages, *guidance, Stabilize, PrepareScan, SplitPrints, ColorizeFiles]
+        stages = [LoadColorizer, SceneCategory, PredictAB, Rebalance, MergeLAB]
+        guidance = [AdjustColor, MatchReference, SplitPaint, ApplyHints, Editor]
+        viewers = [Compare, Variations, PreviewAB]
+        return [*stages, *guidance, *viewers, Stabilize, PrepareScan, SplitPrints, ColorizeFiles]

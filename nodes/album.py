@@ -16,6 +16,7 @@ class PrepareScan(io.ComfyNode):
         return sockets.schema(
             "PrepareScan",
             "Restores a faded print's tones, or inverts a negative, before it is colorized.",
+            aliases=["faded", "negative", "contrast", "old photo"],
             inputs=[
                 io.Image.Input("image", tooltip="A scan or a batch: one print, or a page of them."),
                 io.Boolean.Input("restore_tones", default=True, tooltip=SCAN_HELP["restore_tones"]),
@@ -37,6 +38,7 @@ class SplitPrints(io.ComfyNode):
         return sockets.schema(
             "SplitPrints",
             "Cuts each print out of its page, straight and upright.",
+            aliases=["album", "crop photos"],
             inputs=[
                 io.Image.Input("image", tooltip="The colorized page, from MergeLAB."),
                 sockets.Scene.Input("scene", tooltip="From SceneCategory, which found the prints."),

@@ -68,11 +68,19 @@ def progress_bar() -> "Progress":
 
 
 def show_text(node: Any, text: str) -> None:
-    PromptServer.instance.send_progress_text(text, node.hidden.unique_id)
+    """A notice while the node runs. The one that stays is its `ui`; see `notices`."""
+    server = PromptServer.instance
+    notice = {"node": node.hidden.unique_id, "text": text}
+    server.send_sync("colorize.notice", notice, server.client_id)
 
 
 def as_image(image: torch.Tensor) -> torch.Tensor:
     return image.to(model_management.intermediate_device())
+
+
+def is_empty(mask: torch.Tensor) -> bool:
+    """LoadImage can be a level off, so the mask of an opaque file need not be exactly 0."""
+    return bool(mask.amax() < 0.01)
 
 
 def as_mask(mask: torch.Tensor | None) -> torch.Tensor | None:

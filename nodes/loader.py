@@ -28,6 +28,7 @@ class LoadColorizer(io.ComfyNode):
         return sockets.schema(
             "LoadColorizer",
             "Loads a colorizing model. The first use downloads its encoder from the Hugging Face Hub.",
+            aliases=sockets.PURPOSE,
             inputs=[
                 io.Combo.Input(
                     "model",

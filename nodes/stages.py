@@ -1,14 +1,22 @@
-"""The paper's pipeline as nodes, and a preview of what passes between them."""
+"""The paper's pipeline as nodes, but for Rebalance."""
 
 from collections import Counter
 from typing import Any
 
 import torch
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 
 from .. import colorize_core as cc
-from ..colorize_core.settings import REBALANCE_NAMES, RECOLOR_HELP, SCAN_HELP
-from . import host, sockets
+from ..colorize_core.files.outcomes import noting_warnings
+from ..colorize_core.settings import RECOLOR_HELP, SCAN_HELP, check_ranges
+from . import host, notices, sockets
+from .paint import paint_on_input
+
+_PAINTED = (
+    "Paint from the mask editor only changes this photo's lightness. To colour with it, open the "
+    "hints template, which has SplitPaint."
+)
+_EMPTY_MASK = "The mask is empty, so it was left out and the whole photo is coloured."
 
 
 class SceneCategory(io.ComfyNode):
@@ -17,6 +25,7 @@ class SceneCategory(io.ComfyNode):
         return sockets.schema(
             "SceneCategory",
             "Runs the encoder, and sorts each photo into indoor, outdoor or human.",
+            aliases=sockets.PURPOSE,
             inputs=[
                 sockets.colorizer_input(),
                 io.Image.Input("image", tooltip="A photo or a batch: grey, sepia or colour."),
@@ -38,7 +47,7 @@ class SceneCategory(io.ComfyNode):
                 ),
                 io.String.Output("label", tooltip="Each photo's category, one to a line."),
             ],
-            hidden=[io.Hidden.unique_id],
+            hidden=[io.Hidden.unique_id, io.Hidden.prompt],
         )
 
     @classmethod
@@ -51,8 +60,8 @@ class SceneCategory(io.ComfyNode):
         labels = found.labels
         counts = (f"{label} x {count}" for label, count in Counter(labels).items())
         shown = labels[0] if len(labels) == 1 else ", ".join(counts)
-        host.show_text(cls, shown)
-        return io.NodeOutput(found, "\n".join(labels), ui=ui.PreviewText(shown))
+        painted = [] if paint_on_input(cls) is None else [_PAINTED]
+        return io.NodeOutput(found, "\n".join(labels), ui=notices.warned(painted, shown))
 
 
 class PredictAB(io.ComfyNode):
@@ -61,6 +70,7 @@ class PredictAB(io.ComfyNode):
         return sockets.schema(
             "PredictAB",
             "Predicts the colour (CIE a* and b*) of each photo from its lightness.",
+            aliases=sockets.PURPOSE,
             inputs=[
                 sockets.colorizer_input(),
                 io.Image.Input("image", tooltip="The photo or batch that SceneCategory had."),
@@ -72,6 +82,11 @@ class PredictAB(io.ComfyNode):
             ],
             outputs=[sockets.ab_output()],
         )
+
+    @classmethod
+    def validate_inputs(cls, seed: int | None = None) -> bool | str:
+        """The API takes larger seeds than the widget can hold."""
+        return notices.refusal(lambda: check_ranges(seed=seed or 0))
 
     @classmethod
     def execute(
@@ -90,34 +105,23 @@ class PredictAB(io.ComfyNode):
         )
 
 
-class Rebalance(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return sockets.schema(
-            "Rebalance",
-            "Evens out the colour within regions of like lightness, then saturates it with a gamma.",
-            inputs=[sockets.ab_input(), *map(sockets.number, REBALANCE_NAMES)],
-            outputs=[sockets.ab_output()],
-        )
-
-    @classmethod
-    def execute(cls, ab: Any, **settings: Any) -> io.NodeOutput:
-        chosen = {name: value for name, value in settings.items() if value}
-        return io.NodeOutput(cc.rebalance(ab, progress=host.progress_bar(), **chosen))
-
-
 class MergeLAB(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return sockets.schema(
             "MergeLAB",
             "Puts the colour on the full-size photo, which keeps its own lightness.",
+            aliases=sockets.PURPOSE,
             inputs=[
                 io.Image.Input(
                     "image", tooltip="The photo, or an upscaled or retouched copy of it."
                 ),
                 sockets.ab_input(),
-                io.Mask.Input("mask", optional=True, tooltip="1 is coloured; 0 stays as it is."),
+                io.Mask.Input(
+                    "mask",
+                    optional=True,
+                    tooltip="1 is coloured; 0 stays as it is. An empty mask counts as none.",
+                ),
                 sockets.number("strength"),
                 io.Boolean.Input(
                     "layer",
@@ -132,27 +136,12 @@ class MergeLAB(io.ComfyNode):
     def execute(
         cls, image: torch.Tensor, ab: Any, mask: torch.Tensor | None = None, **settings: Any
     ) -> io.NodeOutput:
-        merged = cc.merge_lab(
-            image, ab, mask=host.as_mask(mask), progress=host.progress_bar(), **settings
-        )
-        return io.NodeOutput(host.as_image(merged))
-
-
-class PreviewAB(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return sockets.schema(
-            "PreviewAB",
-            "Shows the colour without the photo, and the regions that Rebalance averages over.",
-            inputs=[sockets.ab_input()],
-            outputs=[
-                io.Image.Output("colour", tooltip="a* and b* on one flat lightness."),
-                io.Image.Output("regions", tooltip="Each region in an arbitrary colour."),
-            ],
-            is_output_node=True,
-        )
-
-    @classmethod
-    def execute(cls, ab: Any) -> io.NodeOutput:
-        pictures = [host.as_image(draw(ab)) for draw in (cc.preview_ab, cc.preview_regions)]
-        return io.NodeOutput(*pictures, ui=ui.PreviewImage(torch.cat(pictures, 2), cls=cls))
+        warnings: set[str] = set()
+        mask, masked = host.as_mask(mask), ""
+        if mask is not None and host.is_empty(mask):  # as Load Image gives for an opaque RGBA file
+            mask, masked = None, _EMPTY_MASK
+        elif mask is not None:
+            masked = f"Only the mask is coloured: {mask.mean():.0%} of the photo."
+        with noting_warnings(warnings):
+            merged = cc.merge_lab(image, ab, mask=mask, progress=host.progress_bar(), **settings)
+        return io.NodeOutput(host.as_image(merged), ui=notices.warned(warnings, masked))

@@ -20,6 +20,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 PACK = Path(__file__).resolve().parents[1]
@@ -124,6 +125,13 @@ class Server:
         reply = self.ask("/prompt", {"prompt": graph})
         assert not reply["node_errors"]
         return reply["prompt_id"]
+
+    def refusal(self, graph):
+        """What the host says of a graph that it will not run."""
+        with pytest.raises(AssertionError, match="failed_validation") as refused:
+            self.ask("/prompt", {"prompt": graph})
+        nodes = json.loads(str(refused.value).partition(": ")[2])["node_errors"].values()
+        return "\n".join(error["details"] for node in nodes for error in node["errors"])
 
     def wait(self, prompt_id):
         for _ in range(12000):

@@ -17,6 +17,7 @@ import colorize_core as cc
 from colorize_core.cli.colorize import make_parser
 
 TEMPLATES = sorted(path.stem for path in (PACK / "workflows").glob("*.json"))
+NO_FLAG = {"inputs", "manual", "count", "page"}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_every_node_has_tooltips_a_help_page_and_flags_for_its_widgets(nodes):
             node["input"]["required"] | node["input"].get("optional", {})
         ).items():
             assert options["tooltip"] and f"`{name}`" in page, (key, name)
-            if kind in ("INT", "FLOAT", "COMBO", "BOOLEAN", "STRING") and name != "inputs":
+            if kind in ("INT", "FLOAT", "COMBO", "BOOLEAN", "STRING") and name not in NO_FLAG:
                 assert f"--{name.replace('_', '-')}" in flags
 
 
@@ -100,7 +101,7 @@ def test_a_reference_that_matches_nothing_says_so(server):
 def test_a_model_dropped_into_the_folder_is_listed_and_a_bad_one_is_explained(server):
     folder = server.base / "models" / "colorizers"
     shutil.copy(PACK / "weights" / "densenet.safetensors", folder / "mine.safetensors")
-    graph = api_workflow("colorize")
+    graph = api_workflow("paper_rebalance")
     graph[node_of(graph, "ColorizeLoadColorizer")]["inputs"]["model"] = "mine.safetensors"
     server.run(graph)
     (folder / "mine.safetensors").write_bytes(b"half a download")
@@ -156,6 +157,10 @@ def test_each_template_opens_and_runs_in_a_browser(server, tmp_path):
             for node in expected.values():
                 if node["class_type"] == "SaveVideo":
                     node["inputs"]["video-preview"] = ""
+                if node["class_type"] == "ColorizeRebalance":
+                    node["inputs"].setdefault("manual", False)
+                if node["class_type"] == "ColorizeVariations":
+                    node["inputs"]["page"] += 1
             # After the Run, so that a seed that changed by itself would show.
             assert page.evaluate("async () => (await app.graphToPrompt()).output") == expected
             page.wait_for_timeout(1000)

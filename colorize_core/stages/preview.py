@@ -1,11 +1,12 @@
-"""Pictures of what the stages hold, at the working size."""
+"""Pictures of what the stages hold, small enough to show."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..imaging import lab
-from ..imaging.filters import resize
+from ..imaging.filters import Size, resize
+from ..imaging.pictures import Picture, Pictures
 from ..imaging.regions import find_regions
 from ..prediction import ColorFrame, Prediction
 
@@ -18,7 +19,7 @@ def preview_ab(prediction: Prediction) -> Tensor:
 
     def draw(color: ColorFrame) -> Tensor:
         flat = torch.full_like(color.lightness, _FLAT_LIGHTNESS)
-        return resize(lab.lab_to_rgb(torch.cat([flat, color.ab], 1)), _size(color))
+        return resize(lab.lab_to_rgb(torch.cat([flat, color.ab], 1)), _fitted(color.size))
 
     return _batch([draw(frame) for frame in prediction.frames if isinstance(frame, ColorFrame)])
 
@@ -37,14 +38,21 @@ def preview_regions(prediction: Prediction) -> Tensor:
             np.stack([lightness, 35 * np.cos(hue), 35 * np.sin(hue)])
         ).float()
         return torch.nn.functional.interpolate(
-            lab.lab_to_rgb(painted[None]), _size(color), mode="nearest"
+            lab.lab_to_rgb(painted[None]), _fitted(color.size), mode="nearest"
         )
 
     return _batch([draw(frame) for frame in prediction.frames if isinstance(frame, ColorFrame)])
 
 
-def _size(color: ColorFrame) -> tuple[int, int]:
-    height, width = (max(1, round(side * _SIDE / max(color.size))) for side in color.size)
+def preview_photo(image: Picture, longest: int) -> Tensor:
+    """A batch's first photo, with no side above `longest`: (h, w, 1 or 3) in 0..1."""
+    photo = next(iter(Pictures(image)))
+    size = _fitted(photo.size, min(longest, max(photo.size)))
+    return photo.reduced(size)[0, : photo.colors].permute(1, 2, 0).contiguous()
+
+
+def _fitted(size: Size, longest: int = _SIDE) -> Size:
+    height, width = (max(1, round(side * longest / max(size))) for side in size)
     return height, width
 
 
