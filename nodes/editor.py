@@ -33,7 +33,9 @@ class Editor(io.ComfyNode):
 
     @classmethod
     def execute(cls, ab: Any, edits: str) -> io.NodeOutput:
-        parsed = parse_edits(edits.strip() or _NO_EDITS)
+        if not edits.strip():  # not opened yet, so it needs no object model
+            return io.NodeOutput(ab)
+        parsed = parse_edits(edits)
         session = sessions.Session(ab, host.segmenter)
         foreign = is_foreign(parsed, session.photo)
         result = cc.apply_edits(

@@ -1,9 +1,11 @@
 /** @type {Size[]} */
 export const SIZES = ["part", "object", "figure"];
 
+export const NO_EDITS = '{"points": []}';
+
 /** The edits, which are kept as the text that the workflow stores, and their history. */
 export class EditHistory {
-  text = '{"points": []}';
+  text = NO_EDITS;
   /** @type {Edits} */
   edits = { points: [] };
   /** Whether `text` could be shown. If not, it is kept as it is, and the node says what is wrong. */
@@ -55,7 +57,7 @@ export function spotsOf(point) {
 function parse(text) {
   try {
     /** @type {Edits} */
-    const edits = JSON.parse(text.trim() || '{"points": []}');
+    const edits = JSON.parse(text.trim() || NO_EDITS);
     const placed = edits.points.flatMap(spotsOf).every((spot) => Number.isFinite(spot.x + spot.y));
     return placed ? edits : null;
   } catch {

@@ -1,6 +1,7 @@
 /** Puts the editor into ComfyUI, as the widget of the Colorize Editor node. */
 import { element } from "./dom.js";
 import { Editor } from "./editor.js";
+import { NO_EDITS } from "./edits.js";
 
 const { app } = window.comfyAPI.app;
 const { api } = window.comfyAPI.api;
@@ -70,7 +71,11 @@ function addEditor(node, name) {
   let photoName = "edits";
   const editor = new Editor({
     ask,
-    run: () => app.queuePrompt(0, 1, [promptId(node)]),
+    run: () => {
+      // With no text at all, the node only passes its input on.
+      if (!editor.history.text.trim()) editor.load(NO_EDITS);
+      app.queuePrompt(0, 1, [promptId(node)]);
+    },
     changed: () => {
       widget.callback?.(widget.value);
       const tracker = app.extensionManager?.workflow?.activeWorkflow?.changeTracker;
