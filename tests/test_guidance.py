@@ -6,6 +6,7 @@ from PIL import Image
 from skimage import color, data, filters
 
 import colorize_core as cc
+from colorize_core.errors import ColorizeWarning
 from colorize_core.evaluation.metrics import grey_version
 
 GREEN, BLUE = (70, 135, 80), (80, 115, 190)
@@ -83,7 +84,8 @@ def test_a_slight_dab_adjusts_the_light(grey, prediction, plain):
 def test_what_an_eraser_leaves_does_not_count(grey, prediction, plain):
     faint = overlay(grey.shape, (*DAB, 2, GREEN))
     faint[..., 3] //= 8
-    assert np.array_equal(cc.merge_lab(grey, cc.apply_hints(prediction, faint)), plain)
+    with pytest.warns(ColorizeWarning, match="no paint"):
+        assert np.array_equal(cc.merge_lab(grey, cc.apply_hints(prediction, faint)), plain)
 
 
 def test_every_form_of_hint_gives_the_same(grey, prediction, green):
@@ -102,7 +104,9 @@ def test_every_form_of_hint_gives_the_same(grey, prediction, green):
 
 
 def test_no_strokes_change_nothing(grey, prediction, plain):
-    assert np.array_equal(cc.merge_lab(grey, cc.apply_hints(prediction, overlay((64, 64)))), plain)
+    with pytest.warns(ColorizeWarning, match="no paint"):
+        hinted = cc.apply_hints(prediction, overlay((64, 64)))
+    assert np.array_equal(cc.merge_lab(grey, hinted), plain)
 
 
 def test_grey_is_a_hint(grey, prediction, plain):

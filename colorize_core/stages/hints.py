@@ -1,10 +1,11 @@
 """ApplyHints and the editor: give objects the colours of the dabs and points on them."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..errors import InputError
+from ..errors import ColorizeWarning, InputError
 from ..film.shots import by_nearest_key
 from ..guidance.edits import Edits, EditsLike, Point, Spot, read_edits
 from ..guidance.fills import stacked
@@ -114,13 +115,17 @@ def hint_stream(
     frames: Iterable[Frame], painted: Painted, segmenter: SegmenterSource
 ) -> Iterator[Frame]:
     """What lies on a frame without colour goes to its nearest key frame."""
+    changed: set[bool] = set()
     for group in by_nearest_key(frames):
         marks = [(mark, source) for source in group for mark in painted.get(source.number, ())]
         for frame in group:
             if isinstance(frame, ColorFrame):
                 for mark, source in marks:
-                    frame = _marked(frame, mark, source, segmenter)
+                    before, frame = frame, _marked(frame, mark, source, segmenter)
+                    changed.add(frame is not before)
             yield frame
+    if changed == {False}:
+        warnings.warn("The hints hold no paint, so nothing changed.", ColorizeWarning, stacklevel=2)
 
 
 def _marked(
