@@ -99,10 +99,11 @@ class Pipeline:
         mask: Picture | None,
         film: bool,
         progress: Progress = no_progress,
+        watch: Callable[[Frame], Frame] = lambda frame: frame,
     ) -> Any:
-        """A batch in colour, as the kind of thing that it came in."""
+        """A batch in colour, as the kind of thing that it came in. Each frame passes `watch`."""
         photos = self._prepared(photos)
-        frames = self._frames(lambda: photos, painted, film, moving=film)
+        frames = map(watch, self._frames(lambda: photos, painted, film, moving=film))
         return merge_batch(
             photos, frames, self.settings.strength, mask, self.settings.layer, progress
         )

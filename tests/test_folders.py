@@ -114,7 +114,7 @@ def test_the_report_lists_every_file_as_text(scans, small, tiny, tmp_path, monke
         "bad.png": "failed",
         "box 1/b.TIF": "colorized",
     }
-    assert Image.open(report / rows[0]["sheet"]).width > 1800
+    assert "=1+1.png" in (report / "report.html").read_text("utf-8")
 
 
 def test_color_photos_can_be_left_alone_but_toned_prints_are_not(astronaut, grey, tiny, tmp_path):

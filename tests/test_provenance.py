@@ -227,14 +227,14 @@ def test_a_report_covers_the_whole_output_folder(small, other, tiny, tmp_path):
     assert [row["file"] for row in rows if row["outcome"] == "failed"] == ["00.png", "bad.png"]
     assert {row["input"] for row in rows} >= set(map(str, paths))
 
-    def sheets():
-        return {path.name for path in (out / "colorize-report").glob("*.jpg")}
+    def thumbnails():
+        return len(list((out / "colorize-report" / "pictures").iterdir()))
 
-    assert {row["sheet"] for row in rows if row["result"]} == sheets() and len(sheets()) == 2
+    assert thumbnails() == 2 * 17
     for path in paths[8:]:
         (out / path.name).unlink()
     cc.colorize_files(paths[1], out, tiny, report=True)
-    assert sum(bool(row["result"]) for row in report_rows(out)) == 9 and len(sheets()) == 1
+    assert sum(bool(row["result"]) for row in report_rows(out)) == 9 and thumbnails() == 2 * 9
 
 
 def test_inputs_far_apart_each_get_their_own_report(small, tiny, tmp_path):
@@ -271,5 +271,7 @@ def test_results_are_as_private_as_their_originals(small, tiny, tmp_path):
     finally:
         os.umask(earlier)
     wanted = {"open.png": 0o644, "own.jpg": 0o600, "own.mp4": 0o600, "closed": 0o700}
-    wanted |= {"colorize-report/report-0001.jpg": 0o600, "colorize-report/report.csv": 0o600}
+    wanted |= {"colorize-report/report.html": 0o600, "colorize-report/report.csv": 0o600}
     assert {name: stat.S_IMODE((out / name).stat().st_mode) for name in wanted} == wanted
+    modes = [stat.S_IMODE(p.stat().st_mode) for p in (out / "colorize-report/pictures").iterdir()]
+    assert sum(mode != 0o600 for mode in modes) == 2 < len(modes)  # open.png, before and after

@@ -7,16 +7,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..settings import RANGES, RECOLOR_HELP, SCAN_HELP, SEQUENCE_HELP, WHOLE, VideoSettings
-from .common import LOGGER, add_model_flags, add_number_flags, run_command
+from ..files.options import FILE_HELP, GUIDE_HELP, PAINT
+from ..settings import SCAN_HELP, VideoSettings
+from .common import LOGGER, add_model_flags, add_number_flags, flag, run_command
 
 
 class _Once(argparse.Action):
     """For a flag whose second value would silently replace the first."""
 
-    def __call__(self, parser: Any, given: Any, value: Any, flag: str | None = None) -> None:
+    def __call__(self, parser: Any, given: Any, value: Any, name: str | None = None) -> None:
         if getattr(given, self.dest) is not None:
-            parser.error(f"give {flag} only once")
+            parser.error(f"give {name} only once")
         setattr(given, self.dest, value)
 
 
@@ -40,64 +41,41 @@ def make_parser() -> argparse.ArgumentParser:
         type=Path,
         help="a file for one input file, else a folder (default: NAME_colorized)",
     )
-    add("--overwrite", action="store_true", help="redo results that exist")
-    add("--skip-color", action="store_true", help="leave photos that are already in colour alone")
-    add("--report", action="store_true", help="write before-and-after sheets and a CSV of outcomes")
+    _add_switches(parser, "overwrite", "skip_color", "report")
     add_model_flags(parser)
-
-    scans = parser.add_argument_group("scans")
-    for name, text in SCAN_HELP.items():
-        scans.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
+    _add_switches(parser.add_argument_group("scans"), *SCAN_HELP)
 
     guides = parser.add_argument_group(
         "guides",
         "Each PATH is a file, or a folder that mirrors the inputs. Repeated --hints, "
         "--strokes, --within and --color are paired in order.",
     )
-    for name, text in {
-        "edits": "a JSON file of coloured points, as the editor node exports it",
-        "hints": "an RGBA overlay with dabs of colour; for a video, a folder of FRAME.png",
-        "strokes": "a mask, white where --hints or --color is painted",
-        "within": "a mask; hints change nothing where it is black",
-        "reference": "a colour photo to take colours from",
-        "mask": "a mask; the picture stays as it is where it is black",
-    }.items():
-        action: Any = "append" if name in ("hints", "strokes", "within") else _Once
+    for name, text in GUIDE_HELP.items():
+        action: Any = "append" if name in PAINT else _Once
         guides.add_argument(f"--{name}", action=action, type=Path, metavar="PATH", help=text)
-    guides.add_argument(
-        "--color",
-        action="append",
-        help="the colour of --strokes or --within, such as 2e6b34 or navy",
-    )
-    guides.add_argument(
-        "--layer", action="store_true", help="write the colour as a Linear Light layer"
-    )
+    guides.add_argument("--color", action="append", help=FILE_HELP["color"])
+    _add_switches(guides, "layer")
     add_number_flags(guides, "reference_strength")
 
-    video, defaults = parser.add_argument_group("video"), VideoSettings()
+    video = parser.add_argument_group("video")
     video.add_argument(
         "--stabilize",
         "--film",
         action=argparse.BooleanOptionalAction,
-        default=defaults.stabilize,
-        help="keep colours steady through each shot (default: on)",
+        default=VideoSettings.stabilize,
+        help=f"{FILE_HELP['stabilize']} (default: on)",
     )
     video.add_argument(
-        "--frames", default=defaults.frames, metavar="FIRST:END", help="only this range"
+        "--frames", default=VideoSettings.frames, metavar="FIRST:END", help="only this range"
     )
-    for name in "frame", "quality", "fps":
-        text = f"{RANGES[name].help} (default: %(default)s)"
-        video.add_argument(
-            f"--{name}",
-            type=int if name in WHOLE else float,
-            default=getattr(defaults, name),
-            metavar="N",
-            help=text,
-        )
-    video.add_argument("--prores", action="store_true", help="write ProRes 422 HQ instead of H.264")
-    video.add_argument("--recolor", action="store_true", help=RECOLOR_HELP)
-    video.add_argument("--sequence", action="store_true", help=SEQUENCE_HELP)
+    add_number_flags(video, "frame", "quality", "fps", defaults=VideoSettings)
+    _add_switches(video, "prores", "recolor", "sequence")
     return parser
+
+
+def _add_switches(parser: "argparse._ActionsContainer", *names: str) -> None:
+    for name in names:
+        parser.add_argument(flag(name), action="store_true", help=FILE_HELP[name])
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -133,15 +111,22 @@ def _colorize(options: dict[str, Any]) -> int:
 
     look = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
     with (
-        tqdm(bar_format=look, position=share[0], leave=False) as bar,
+        tqdm(bar_format=look, position=share[0], leave=False, miniters=0) as bar,
         logging_redirect_tqdm([LOGGER]),
     ):
 
         def progress(done: int, total: int) -> None:
-            bar.total, bar.desc = total, f"{done // 1000}/{total // 1000} files"
+            bar.total = total
             bar.update(done - bar.n)
 
-        outcomes = colorize_files(colorizer=colorizer, share=share, progress=progress, **options)
+        def tell(text: str) -> None:
+            # A control character in a name would move the cursor.
+            bar.set_description_str("".join(filter(str.isprintable, text))[:50], refresh=False)
+            bar.update(0)
+
+        outcomes = colorize_files(
+            colorizer=colorizer, share=share, progress=progress, tell=tell, **options
+        )
     if len(outcomes) == 1 and outcomes[0].status == "colorized":
         print(f"Wrote {outcomes[0].target}")
     elif len(outcomes) == 1 and outcomes[0].status == "done before":

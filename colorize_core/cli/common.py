@@ -15,6 +15,7 @@ from ..settings import (
     RANGES,
     REBALANCE_NAMES,
     SCENES,
+    SHIPPED_MODELS,
     WHOLE,
     Settings,
 )
@@ -33,7 +34,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         default=DEFAULT_MODEL,
-        help="dinov2 (default), densenet, a file, or owner/repo[@revision]",
+        help=f"{', '.join(SHIPPED_MODELS)}, a file, or owner/repo[@revision] (default: %(default)s)",
     )
     add(
         "--hub",
@@ -56,15 +57,22 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add_number_flags(group, *REBALANCE_NAMES)
 
 
-def add_number_flags(parser: "argparse._ActionsContainer", *names: str) -> None:
+def add_number_flags(
+    parser: "argparse._ActionsContainer", *names: str, defaults: type = Settings
+) -> None:
     for name in names:
+        default = getattr(defaults, name)
         parser.add_argument(
-            f"--{name.replace('_', '-')}",
+            flag(name),
             type=int if name in WHOLE else float,
-            default=getattr(Settings(), name),
+            default=default,
             metavar="N",
-            help=RANGES[name].help,
+            help=RANGES[name].help + ("" if default is None else " (default: %(default)s)"),
         )
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def run_command(work: Callable[[], int]) -> int:

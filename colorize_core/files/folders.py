@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ from ..guidance.edits import EditsLike, read_edits
 from ..models.colorizer import Colorizer
 from ..pipeline import Pipeline
 from ..prediction import Progress, no_progress
-from ..settings import Settings, VideoSettings
-from .guard import Confine, Guard, check_source
+from .guard import Confine, Guard
 from .guides import Guides
-from .outcomes import Outcome
+from .options import split_settings
+from .outcomes import Outcome, Tell
 from .placing import Places
 from .planning import Job, plan
-from .report import write_report
+from .report.writing import write_report
 from .runner import Runner
 
 log = logging.getLogger(__name__)
@@ -47,19 +47,19 @@ def colorize_files(
     share: tuple[int, int] = (0, 1),
     confine: Confine = None,
     progress: Progress = no_progress,
+    tell: Tell = lambda text: None,
+    on_outcome: Callable[[Outcome], object] = lambda outcome: None,
     **settings: Any,
 ) -> list[Outcome]:
     """Colorize pictures, videos and folders of them, as the `colorize` command does.
 
     Returns each file's outcome; a file that fails does not raise. `share=(i, n)` takes every n-th
     file from the i-th on. `confine` is a folder to read in and one to write in; a link out of them
-    fails. `progress` counts files, in thousandths. The other keywords are the command's flags; a
+    fails. `progress` counts files, in thousandths; `tell` gets lines such as "4 of 14: a.tif", and
+    `on_outcome` each outcome as soon as it is known. The other keywords are the command's flags; a
     list stands for a repeated flag.
     """
-    video = VideoSettings(
-        **{name: settings.pop(name) for name in vars(VideoSettings()) if name in settings}
-    )
-    chosen = Settings(**settings)
+    chosen, video = split_settings(settings)
     planned = plan(_paths(inputs), None if output is None else Path(output), video)
     jobs = planned.jobs
     is_path = isinstance(edits, str | os.PathLike) and os.path.lexists(edits)
@@ -74,11 +74,17 @@ def colorize_files(
     colors = [color] if isinstance(color, str) else color or []
     points = None if is_path or edits is None else read_edits(edits)
     guides = Guides({kind: _paths(paths) for kind, paths in given.items()}, colors, jobs, points)
-    for file in guides.files:
-        check_source(file, confine)
-    pipeline = Pipeline.prepare(colorizer, chosen, guides.shared("reference"))
     guard, places = Guard.of(jobs, guides.files, confine, overwrite), Places(jobs, video)
+    for file in guides.files:
+        guard.check_source(file)
+    pipeline = Pipeline.prepare(colorizer, chosen, guides.shared("reference"))
     run = Runner(pipeline, video, guides, skip_color, save_prints, guard, places)
+
+    def announced(outcome: Outcome) -> Outcome:
+        if outcome.message and outcome.status != "done before":
+            log.warning("%s", outcome.message)
+        on_outcome(outcome)
+        return outcome
 
     # Jobs that want one name stay in one process, which alone shares out that name's numbers.
     mine = {
@@ -87,14 +93,15 @@ def colorize_files(
     own = [job for job in jobs if job in mine]
     unused = [] if share[0] else _unused(planned.unknown, guides, jobs)
     for _, outcome in unused:
-        _tell(outcome)
+        announced(outcome)
     clear_partials(job.target for job in own if guard.may_write(job.target))
     done = [
-        (job, _tell(outcome)) for outcome, job in zip(run.outcomes(own, progress), own, strict=True)
+        (job, announced(outcome))
+        for outcome, job in zip(run.outcomes(own, progress, tell), own, strict=True)
     ]
     clear_partials(run.written)  # those of pages and of numbered names
     if report:
-        _write_reports(done + unused, guard)
+        _write_reports(done + unused, guard, tell)
     return [outcome for _, outcome in done + unused]
 
 
@@ -125,16 +132,10 @@ def _unused(unknown: list[Job], guides: Guides, jobs: list[Job]) -> list[tuple[J
     ]
 
 
-def _tell(outcome: Outcome) -> Outcome:
-    if outcome.message and outcome.status != "done before":
-        log.warning("%s", outcome.message)
-    return outcome
-
-
-def _write_reports(done: list[tuple[Job, Outcome]], guard: Guard) -> None:
+def _write_reports(done: list[tuple[Job, Outcome]], guard: Guard, tell: Tell) -> None:
     """One in each output folder, since several inputs may have theirs on several drives."""
     by_root = defaultdict(list)
     for job, outcome in done:
         by_root[job.root or job.target.parent, job.root is not None].append(outcome)
     for (root, is_own), outcomes in by_root.items():
-        write_report(root, is_own, outcomes, guard)
+        log.info("Report: %s", write_report(root, is_own, outcomes, guard, tell))

@@ -25,8 +25,15 @@ class Guard:
         targets = {path_key(job.target) for job in jobs}
         return cls(set(map(path_key, originals)), targets, confine, overwrite)
 
+    def may_read(self, path: Path) -> bool:
+        return not self.confine or is_inside(path, self.confine[0])
+
     def may_write(self, path: Path) -> bool:
-        return not self.confine or real_path(path).is_relative_to(real_path(self.confine[1]))
+        return not self.confine or is_inside(path, self.confine[1])
+
+    def check_source(self, path: Path) -> None:
+        if not self.may_read(path):
+            raise InputError(f"{path} leads outside the input folder.")
 
     def check_place(self, target: Path) -> None:
         if not self.may_write(target):
@@ -51,6 +58,5 @@ class Guard:
             raise InputError(f"{target} belongs to another source. Choose another output.")
 
 
-def check_source(path: Path, confine: Confine) -> None:
-    if confine and not real_path(path).is_relative_to(real_path(confine[0])):
-        raise InputError(f"{path} leads outside the input folder.")
+def is_inside(path: Path, folder: Path) -> bool:
+    return real_path(path).is_relative_to(real_path(folder))

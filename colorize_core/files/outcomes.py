@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,10 @@ from ..errors import ColorizeWarning
 Status = Literal[
     "colorized", "done before", "already in colour", "passed over", "not done", "failed"
 ]
+# Called with what a run is busy with, such as "4 of 14: a.tif". It may raise to cancel.
+Tell = Callable[[str], object]
+# The result that was asked for is not there.
+FAILURES = ("not done", "failed")
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,15 @@ class Outcome:
     target: Path
     status: Status
     message: str = ""
-    is_video: bool = False
 
     @property
     def is_failure(self) -> bool:
-        """The result that was asked for is not there."""
-        return self.status in ("not done", "failed")
+        return self.status in FAILURES
+
+    @property
+    def has_result(self) -> bool:
+        """`target` is a result, though if not done it is an outdated one."""
+        return self.status in ("colorized", "done before", "not done")
 
 
 def summary(outcomes: Sequence[Outcome]) -> str:

@@ -18,6 +18,7 @@ class Record:
     recipe: Recipe  # the model's and the guides' fingerprints, and the settings that were changed
     pages: int = 1
     look: str = field(default="", compare=False)  # a picture's `likeness.look`
+    uncertainty: float | None = field(default=None, compare=False)  # the model's, of a still
 
     def to_text(self) -> str:
         return json.dumps(asdict(self), sort_keys=True, default=lambda number: number.item())
@@ -28,7 +29,14 @@ class Record:
         try:
             found = json.loads(text)
             source, look = str(found["source"]), str(found.get("look", ""))
-            return cls(source, dict(found["recipe"]), min(int(found["pages"]), MOST_PAGES), look)
+            pages, unsure = min(int(found["pages"]), MOST_PAGES), found.get("uncertainty")
+            return cls(
+                source,
+                dict(found["recipe"]),
+                pages,
+                look,
+                None if unsure is None else float(unsure),
+            )
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
             return cls("", {})
 

@@ -12,20 +12,21 @@ from ..atomic import make_private_as, replacing
 from ..errors import InputError
 from ..imaging.pictures import Pictures
 from ..pipeline import Pipeline
-from ..prediction import Progress
+from ..prediction import Frame, Progress
 from ..prints.toning import is_in_color
 from ..settings import VideoSettings
 from .films import colorized_frames, frame_targets, open_footage
 from .formats import CONTAINERS, suffix_of
-from .guard import Guard, check_source
+from .guard import Guard
 from .guides import Guides
 from .likeness import look
 from .metadata.reading import read_metadata
-from .outcomes import Outcome, Status, noting_warnings
+from .outcomes import Outcome, Tell, noting_warnings
 from .placing import Place, Places, page_target, print_target
 from .planning import Job, record_of
 from .provenance import Recipe, Record, changed
 from .reading import Scan, read_picture
+from .uncertainty import uncertainty
 from .video.container import explained
 from .video.stills import Reel
 from .video.writing import write_video
@@ -65,7 +66,7 @@ class Runner:
     places: Places
     written: list[Path] = field(default_factory=list)
 
-    def outcomes(self, jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
+    def outcomes(self, jobs: list[Job], progress: Progress, tell: Tell) -> Iterator[Outcome]:
         """While one file is coloured, a thread saves the one before and then reads the one after."""
         with ThreadPoolExecutor(1) as disk:
             saving: list[Future[Outcome]] = []
@@ -75,6 +76,7 @@ class Runner:
                 def within_file(done: int, of: int, start: int = 1000 * number) -> None:
                     progress(start + min(1000, 1000 * done // of), 1000 * len(jobs))
 
+                tell(f"{number + 1} of {len(jobs)}: {job.name}")
                 task = (ahead.pop() if ahead else disk.submit(self._read, job)).result()
                 overlaps = not _is_large(task)
                 if overlaps and number + 1 < len(jobs):
@@ -91,7 +93,7 @@ class Runner:
             if job.problem:
                 raise InputError(job.problem)
             for source in job.sources:
-                check_source(source, self.guard.confine)
+                self.guard.check_source(source)
             self.guard.check_place(job.target)
             record = Record(self.places.fingerprint(job), self._recipe(job))
             place = self.places.find(job, record.recipe)
@@ -102,7 +104,7 @@ class Runner:
                 parts = self._parts(job, place, place.earlier.pages)
                 if all(record_of(part) == place.earlier for part in parts):
                     message = f"{place.target} is done; use overwrite to redo it."
-                    return _outcome(job, place.target, "done before", message)
+                    return Outcome(job.source, place.target, "done before", message)
             scan = None if job.is_film else read_picture(job.source)
             if scan:
                 record = replace(record, pages=scan.pages, look=look(scan.pixels))
@@ -146,22 +148,30 @@ class Runner:
                     self._film(task, progress)
                 outcome = _colorized(task)
             elif self.skip_color and scan.pages == 1 and is_in_color(*Pictures(scan.pixels)):
-                outcome = _outcome(job, task.place.target, "already in colour")
+                outcome = Outcome(job.source, task.place.target, "already in colour")
             else:
                 for page, target in enumerate(task.parts, 1):
                     self._later_page(task, page, target)
                     progress(page, scan.pages)
-                result = self._page(task, scan, 0, task.place.target)
+                task, result = self._page(task, scan, 0, task.place.target)
                 return lambda: self._finish(task, result)
         except _FILE_ERRORS as error:
             outcome = _failure(job, error)
         return lambda: outcome
 
-    def _page(self, task: _Task, scan: Scan, page: int, target: Path) -> Scan:
-        job, photos = task.job, Pictures(scan.pixels)
+    def _page(self, task: _Task, scan: Scan, page: int, target: Path) -> tuple[_Task, Scan]:
+        """The page in colour, and the task with that page's record."""
+        job, photos, record = task.job, Pictures(scan.pixels), task.record
+
+        def watch(frame: Frame) -> Frame:
+            nonlocal record
+            record = replace(record, uncertainty=uncertainty(frame))
+            return frame
+
         painted, mask = self.guides.painted(job, 0, photos.size), self.guides.read("mask", job)
         with noting_warnings(task.notes):
-            pixels = self._pipeline(job).colorize(photos, painted, mask, film=False)
+            pixels = self._pipeline(job).colorize(photos, painted, mask, film=False, watch=watch)
+        task = replace(task, record=record)
         if self.save_prints:
             prints = self.pipeline.prints(photos, *Pictures(pixels))
             parts = [print_target(target, number) for number in range(len(prints))]
@@ -169,10 +179,10 @@ class Runner:
                 self.guard.check_part(part, task.sources)
             for part, cut in zip(parts, prints, strict=True):
                 self._save(task, job.source, page, part, replace(scan, pixels=cut.numpy()))
-        return replace(scan, pixels=pixels)
+        return task, replace(scan, pixels=pixels)
 
     def _later_page(self, task: _Task, page: int, target: Path) -> None:
-        result = self._page(task, read_picture(task.job.source, page), page, target)
+        task, result = self._page(task, read_picture(task.job.source, page), page, target)
         self._save(task, task.job.source, page, target, result)
 
     def _finish(self, task: _Task, result: Scan) -> Outcome:
@@ -235,21 +245,17 @@ def _is_large(task: _Task | Outcome) -> bool:
     return scan is not None and scan.pixels[..., 0].size > _LARGE
 
 
-def _outcome(job: Job, target: Path, status: Status, message: str = "") -> Outcome:
-    return Outcome(job.source, target, status, message, job.is_film)
-
-
 def _colorized(task: _Task) -> Outcome:
     message = " ".join([f"{task.job.source}:", *sorted(task.notes)]) if task.notes else ""
-    return _outcome(task.job, task.place.target, "colorized", message)
+    return Outcome(task.job.source, task.place.target, "colorized", message)
 
 
 def _not_done(job: Job, target: Path, reason: str) -> Outcome:
     message = f"{job.source} is not done: {target} {reason}. Use overwrite to redo it."
-    return _outcome(job, target, "not done", message)
+    return Outcome(job.source, target, "not done", message)
 
 
 def _failure(job: Job, error: BaseException) -> Outcome:
     message = str(error) or "Out of memory."
     message = message if str(job.source) in message else f"{job.source}: {message}"
-    return _outcome(job, job.target, "failed", message)
+    return Outcome(job.source, job.target, "failed", message)

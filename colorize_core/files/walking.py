@@ -29,7 +29,7 @@ def walk(
             continue
         folders = []
         for entry in entries:
-            if entry.name.startswith(".") or entry.name in (*_SYSTEM_FOLDERS, REPORT_FOLDER):
+            if is_hidden(entry.name):
                 continue
             path = parent / entry.name
             try:
@@ -47,6 +47,15 @@ def walk(
             except OSError as error:  # a link that leads back to itself
                 yield path, str(error)
         waiting += reversed(folders)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in (*_SYSTEM_FOLDERS, REPORT_FOLDER)
+
+
+def readable(text: str) -> str:
+    """Valid Unicode, though a file's name in it may be of any encoding."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def real_path(path: Path) -> Path:

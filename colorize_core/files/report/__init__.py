@@ -1,0 +1,1 @@
+"""The page and the table for reviewing an output folder, whichever runs have filled it."""
