@@ -1,5 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+import torch
 from helpers import ab, chroma, distance, lab, made_prediction
 from skimage import transform
 
@@ -72,6 +75,33 @@ def test_the_layer_in_linear_light_makes_the_result(astronaut, prediction):
     layer = cc.merge_lab(astronaut, prediction, layer=True)
     blended = astronaut + 2.0 * layer - 255
     assert np.abs(blended - cc.merge_lab(astronaut, prediction)).max() <= 1
+
+
+def test_a_soft_mask_keeps_the_lightness():
+    photo = np.full((40, 300), 120, np.uint8)
+    vivid = made_prediction(np.full((4, 30, 2), 45.0), np.full((4, 30), 50), photo.shape)
+    mask = np.tile(np.linspace(-1, 2, 300).clip(0, 1), (40, 1))
+    result = cc.merge_lab(photo, vivid, mask=mask)
+    assert np.abs(lab(result)[..., 0] - lab(photo)[..., 0]).max() < 0.5
+    assert chroma(result[:, :100]) < 0.1 < chroma(result[:, 100:200]) < chroma(result[:, 200:])
+
+
+@pytest.mark.parametrize("as_the_host", [False, True])
+def test_several_cores_give_what_one_gives_and_leave_torch_its_threads(as_the_host):
+    rng, usual = np.random.default_rng(0), torch.get_num_threads()
+    photo = rng.random((900, 1000, 3), np.float32)
+    wild = made_prediction(rng.uniform(-50, 50, (18, 20, 2)), np.full((18, 20), 50), (900, 1000))
+    results = []
+    try:
+        for threads in 1, 3:
+            torch.set_num_threads(threads)
+            with torch.inference_mode(as_the_host):
+                results.append(cc.merge_lab(photo, wild))
+        with ThreadPoolExecutor(1) as later:
+            assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 3
+    finally:
+        torch.set_num_threads(usual)
+    assert np.abs(results[0] - results[1]).max() < 0.005
 
 
 def test_mismatched_inputs_are_named(grey, prediction):

@@ -16,6 +16,7 @@ _XYZ_FROM_RGB = torch.tensor(
 )
 # With each row summing to one, every grey has a* = b* = 0 exactly.
 _XYZ_FROM_RGB /= _XYZ_FROM_RGB.sum(1, keepdim=True)
+LUMINANCE = _XYZ_FROM_RGB[1:2]
 _RGB_FROM_XYZ = _XYZ_FROM_RGB.inverse()
 _LAB_FROM_F = torch.tensor([[0, 116, 0], [500, -500, 0], [0, 200, -200]], dtype=torch.float64)
 _F_FROM_LAB = _LAB_FROM_F.inverse()
@@ -76,12 +77,20 @@ def fit_gamut(linear: Tensor, y: Tensor) -> Tensor:
     return torch.addcmul(y, offset, torch.minimum(up, down).clamp_(0, 1))
 
 
+def _without_repeats(srgb: Tensor) -> Tensor:
+    """One channel, if they are all the same."""
+    first, *others = srgb.split(1, -3)
+    return first if all(torch.equal(first, other) for other in others) else srgb
+
+
+def _luminance_of(srgb: Tensor) -> Tensor:
+    return to_linear(srgb) if srgb.shape[-3] == 1 else _mix(LUMINANCE, to_linear(srgb))
+
+
 def grey_of(srgb: Tensor) -> Tensor:
     """The sRGB grey of the same lightness as a picture of one channel or three."""
-    first, *others = srgb.split(1, -3)
-    if all(torch.equal(first, other) for other in others):
-        return first
-    return from_linear(_mix(_XYZ_FROM_RGB[1:2], to_linear(srgb)))
+    srgb = _without_repeats(srgb)
+    return srgb if srgb.shape[-3] == 1 else from_linear(_luminance_of(srgb))
 
 
 def lightness_to_grey(lightness: Tensor) -> Tensor:
@@ -94,4 +103,4 @@ def luminance_to_lightness(y: Tensor) -> Tensor:
 
 def lightness_of(srgb: Tensor) -> Tensor:
     """L* of a grey (one channel) or RGB picture."""
-    return luminance_to_lightness(to_linear(grey_of(srgb)))
+    return luminance_to_lightness(_luminance_of(_without_repeats(srgb)))

@@ -12,6 +12,7 @@ from . import lab
 # Beyond this a* or b* the gamut's corners are too sharp for the table to keep L* within 0.5.
 _LIMIT = 60
 _SIDE, _LEVELS = 49, 256
+_MIDDLE = torch.tensor((_SIDE - 1) / 2)
 _WIDEST = 2**15 - 2  # that OpenCV's remap takes
 
 
@@ -26,7 +27,7 @@ def paint_from_table(grey: Tensor, ab: Tensor) -> Tensor:
     """`paint` to 8-bit accuracy, several times as fast on a CPU."""
     if grey.device.type != "cpu" or max(grey.shape) > _WIDEST:
         return paint(grey, ab)
-    x, y = ab[0].add(_LIMIT).mul_((_SIDE - 1) / (2 * _LIMIT))
+    x, y = torch.add(_MIDDLE, ab[0], alpha=(_SIDE - 1) / (2 * _LIMIT))
     y.add_(grey[0, 0].mul(_LEVELS - 1).round_(), alpha=_SIDE)
     # Four channels, since OpenCV has vector code for them and not for three.
     rgba = cv2.remap(

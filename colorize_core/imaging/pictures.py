@@ -1,5 +1,6 @@
 """The library's edge: takes pictures as callers hold them, and gives results back in kind."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -14,11 +15,12 @@ from ..errors import InputError
 from ..settings import MAX_PIXELS
 from . import lab
 from .filters import Box, Size, resize, shrink
+from .samples import WHITES, scaled, to_grey, to_planes
+from .workers import in_parallel
 
 Picture = np.ndarray | Tensor | Image.Image
 AnyPicture = TypeVar("AnyPicture", np.ndarray, Tensor, Image.Image)
 
-_WHITE = {torch.bool: 1, torch.uint8: 255, torch.uint16: 65535}
 # Upscalers and sharpeners overshoot a little; anything further out is another scale.
 _OVERSHOOT = 0.5
 _OVERVIEW_SIDE = 480
@@ -32,21 +34,27 @@ class Photo:
         self.size: Size = (pixels.shape[0], pixels.shape[1])
         self.colors = 3 if pixels.shape[2] >= 3 else 1
         self.has_alpha = pixels.shape[2] > self.colors
-        self.white = _WHITE.get(pixels.dtype, 1)
+        self.white = WHITES.get(pixels.dtype, 1)
         self._overviews: dict[int, Tensor] = {}
+        self._parts: dict[Box, Photo] = {}
 
     def strips(self, multiple: int = 1) -> Iterator[tuple[int, int]]:
         """Row ranges that fit a CPU's cache, or that keep an accelerator busy."""
-        pixels = 2**16 if self.pixels.device.type == "cpu" else 2**22
+        pixels = 90_000 if self.pixels.device.type == "cpu" else 2**22
         step = multiple * max(1, pixels // (self.size[1] * multiple))
         return ((top, min(top + step, self.size[0])) for top in range(0, self.size[0], step))
 
+    def each_strip(self, work: Callable[[int, int], None], multiple: int = 1) -> None:
+        """On a CPU, several strips are worked on at once."""
+        in_parallel(work, list(self.strips(multiple)), self.pixels.is_cpu)
+
     def rows(self, top: int, bottom: int) -> Tensor:
         """(1, C, rows, W) in 0..1, alpha included; a copy."""
-        rows = self.pixels[top:bottom].permute(2, 0, 1)[None]
-        return self._scaled(
-            rows.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-        )
+        return to_planes(self.pixels[top:bottom])
+
+    def grey_rows(self, top: int, bottom: int) -> Tensor:
+        """(1, 1, rows, W): the sRGB grey of the same lightness."""
+        return to_grey(self.pixels[top:bottom], self.colors)
 
     def rows_as(self, size: Size, top: int, bottom: int) -> Tensor:
         """`rows` of this picture stretched to `size`, its edges as hard as they are."""
@@ -55,9 +63,6 @@ class Photo:
         at = ((torch.arange(top, bottom) + 0.5) * (self.size[0] / size[0])).long()
         picked = torch.cat([self.rows(row, row + 1) for row in at.tolist()], 2)
         return F.interpolate(picked, (bottom - top, size[1]), mode="nearest-exact")
-
-    def _scaled(self, values: Tensor) -> Tensor:
-        return values.clamp_(0, 1) if self.white == 1 else values.div_(self.white)
 
     def reduced(self, size: Size) -> Tensor:
         """(1, C, h, w) in 0..1 on the CPU, alpha included."""
@@ -70,16 +75,22 @@ class Photo:
         return resize(self._overviews[factor], size)
 
     def part(self, box: Box) -> "Photo":
-        """A view, not a copy."""
-        return Photo(self.pixels[box.pixels(self.size)])
+        """A view, not a copy. It is kept, so that its overviews are made once."""
+        return self._parts.setdefault(box, Photo(self.pixels[box.pixels(self.size)]))
 
     def drop_overviews(self) -> None:
         self._overviews.clear()
+        self._parts.clear()
 
     def blank_result(self, *batch: int) -> Tensor:
         """Room for this photo in colour: (*batch, H, W, 3), or 4 with alpha."""
         dtype = torch.uint8 if self.pixels.dtype == torch.bool else self.pixels.dtype
-        return self.pixels.new_empty(*batch, *self.size, 3 + self.has_alpha, dtype=dtype)
+        shape = *batch, *self.size, 3 + self.has_alpha
+        if not self.pixels.is_cpu:
+            return self.pixels.new_empty(shape, dtype=dtype)
+        # NumPy asks Linux for huge pages. With torch's, page faults take a fifth of a large merge.
+        room = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+        return torch.from_numpy(room).view(dtype).view(shape)
 
     def _factor(self, size: Size) -> int:
         """How far to shrink the photo first, but not below `size`. One factor serves most sizes."""
@@ -92,12 +103,15 @@ class Photo:
         inner = Photo(self.pixels[top // 2 :, left // 2 :][: height * factor, : width * factor])
         # Filled in place: small pieces kept between the strips' buffers would fragment the heap.
         small = torch.empty(height, width, self.pixels.shape[2], device=self.pixels.device)
-        for start, end in inner.strips(factor):
+
+        def fill(start: int, end: int) -> None:
             strip = inner.pixels[start:end].float()
             if self.pixels.is_floating_point():  # overshoot must not reach the means
                 strip = strip.clamp(0, 1)
             small[start // factor : end // factor] = shrink(strip, factor)
-        return self._scaled(small).permute(2, 0, 1)[None].contiguous().cpu()
+
+        inner.each_strip(fill, factor)
+        return scaled(small, self.pixels.dtype).permute(2, 0, 1)[None].contiguous().cpu()
 
 
 class Pictures:
@@ -160,7 +174,7 @@ def check_values(pixels: Tensor, name: str) -> None:
         if not -_OVERSHOOT <= low <= high <= 1 + _OVERSHOOT:
             found = f"runs from {low:.3g} to {high:.3g}" if low <= high else "holds NaN"
             raise InputError(f"The {name} {found}. Floating-point pictures must lie in 0..1.")
-    elif pixels.dtype not in _WHITE:
+    elif pixels.dtype not in WHITES:
         raise InputError(
             f"The {name} is of type {pixels.dtype}. Give uint8, uint16 or floats in 0..1."
         )
@@ -234,5 +248,5 @@ def _from_pil(image: Image.Image) -> np.ndarray:
 
 def _to_pil(result: Tensor) -> Image.Image:
     if result.dtype != torch.uint8:  # Pillow has no deeper RGB
-        result = result.float().mul_(255 / _WHITE.get(result.dtype, 1)).round_().byte()
+        result = result.float().mul_(255 / WHITES.get(result.dtype, 1)).round_().byte()
     return Image.fromarray(result.numpy())

@@ -1,19 +1,22 @@
 """MergeLAB: puts the predicted colour on the full-size photo, which keeps its lightness and alpha."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from ..errors import InputError
+from ..errors import ColorizeWarning, InputError
 from ..imaging import lab
 from ..imaging.filters import resized_rows, size_of
 from ..imaging.guided import fit_lines, follow_lines
 from ..imaging.mattes import Window, overlap
 from ..imaging.painting import paint, paint_from_table
 from ..imaging.pictures import AnyPicture, Photo, Picture, Pictures, as_masks, check_shape
+from ..imaging.samples import store
 from ..prediction import (
     ColorFrame,
     Frame,
@@ -26,6 +29,9 @@ from ..prediction import (
 )
 from ..prints.captions import find_captions
 from ..settings import check_ranges
+
+# Retouched copies of 41 old photos scored 0.81 or more, and pairs of portraits 0.48 or less.
+_SAME_PHOTO = 0.6
 
 
 def merge_lab(
@@ -52,8 +58,24 @@ def merge_lab(
         )
     predicted = prediction.frames[0].size
     check_shape(photos.size, predicted, "The image", "the one whose colour was predicted")
-    frames = (replace(f, photo=photo) for f, photo in zip(prediction.frames, photos, strict=True))
+    frames = map(_on_photo, prediction.frames, photos)
     return merge_batch(photos, frames, strength, mask, layer, progress)
+
+
+def _on_photo(frame: Frame, photo: Photo) -> Frame:
+    """Warns if the photo's coarse edges lie elsewhere than those of the frame's own."""
+    pair = torch.cat([frame.lightness, photo.lightness(size_of(frame.lightness))])
+    pair = F.adaptive_avg_pool2d(pair, 24)
+    own, given = torch.cat([pair.diff(dim=axis).flatten(1) for axis in (2, 3)], 1)
+    # The margin is for a flat picture, which has only rounding.
+    if own @ given < _SAME_PHOTO * own.norm() * given.norm() - 1:
+        warnings.warn(
+            "The image looks like another photo than the one whose colour was predicted. "
+            "Give MergeLAB the photo that PredictAB had, or a copy of it.",
+            ColorizeWarning,
+            stacklevel=2,
+        )
+    return replace(frame, photo=photo)
 
 
 def merge_batch(
@@ -100,7 +122,7 @@ def _merge_into(
     layer: bool,
 ) -> None:
     """Fill `result` (H, W, 3 or 4), strip by strip."""
-    photo, device, white = frame.photo, result.device, Photo(result).white
+    photo, device = frame.photo, result.device
     painter = paint if result.dtype in (torch.uint16, torch.float64) else paint_from_table
     guide = lab.lightness_to_grey(photo.lightness(size_of(frame.ab)))
     main = _lines(frame.despilled * strength, frame.lift, guide).to(device)
@@ -111,13 +133,12 @@ def _merge_into(
     relit = frame.lift is not None or any(patch.lift is not None for patch in frame.patches)
     insets = [_inset_lines(photo, inset, strength) for inset in frame.insets]
     captions = None if frame.in_color else find_captions(photo)
-    for top, bottom in photo.strips():
-        rows = photo.rows(top, bottom)
-        srgb = rows[:, : photo.colors]
-        grey = lab.grey_of(srgb)
+    is_partial = mask is not None or frame.cover is not None
 
+    def fill(top: int, bottom: int) -> None:
+        grey = photo.grey_rows(top, bottom)
         plain = _followed(resized_rows(main, photo.size, top, bottom), grey, relit)
-        color = plain.clone() if insets or patches else plain
+        color = plain.clone() if patches else plain
         for inset in insets:
             _add_inset(color[:, :2], grey, top, *inset)
         if captions:
@@ -128,21 +149,40 @@ def _merge_into(
             _add_patches(color, plain, grey, window, patches)
         if relit:
             grey = _lifted(grey, color[:, 2:] * min(strength, 1))
-        rgb = srgb.expand(-1, 3, -1, -1).clone() if frame.in_color else painter(grey, color[:, :2])
-        if mask is not None or frame.cover is not None:
-            share = torch.ones_like(grey)
-            if mask is not None:
-                share *= mask.rows_as(photo.size, top, bottom)[:, :1].to(device)
-            if frame.cover is not None:
-                share *= resized_rows(frame.cover, photo.size, top, bottom).to(device)
-            # Mixed as light, which keeps the lightness.
-            rgb = lab.from_linear(torch.lerp(lab.to_linear(srgb), lab.to_linear(rgb), share))
-        if layer:
-            rgb = rgb.sub_(srgb).add_(1).mul_(0.5)
-        if photo.has_alpha:
-            rgb = torch.cat([rgb, rows[:, photo.colors :]], 1)
-        rgb = rgb.clamp_(0, 1) if white == 1 else rgb.mul_(white).round_().clamp_(0, white)
-        result[top:bottom] = rgb[0].permute(1, 2, 0)
+        rgb = painter(grey, color[:, :2])
+        if frame.in_color or is_partial or layer or photo.has_alpha:
+            rows = photo.rows(top, bottom)
+            srgb = rows[:, : photo.colors].expand(-1, 3, -1, -1)
+            if frame.in_color:
+                rgb = srgb.clone()
+            elif is_partial:
+                rgb = _mixed(srgb, rgb, _share(frame, mask, top, bottom))
+            if layer:
+                rgb = rgb.sub_(srgb).add_(1).mul_(0.5)
+            if photo.has_alpha:
+                rgb = torch.cat([rgb, rows[:, photo.colors :]], 1)
+        store(rgb, result[top:bottom])
+
+    photo.each_strip(fill)
+
+
+def _share(frame: ColorFrame, mask: Photo | None, top: int, bottom: int) -> Tensor:
+    """How far each pixel of a strip is coloured."""
+    share = frame.photo.pixels.new_ones(1, 1, bottom - top, frame.size[1], dtype=torch.float32)
+    if mask is not None:
+        share *= mask.rows_as(frame.size, top, bottom)[:, :1].to(share.device)
+    if frame.cover is not None:
+        share *= resized_rows(frame.cover, frame.size, top, bottom).to(share.device)
+    return share
+
+
+def _mixed(original: Tensor, colored: Tensor, share: Tensor) -> Tensor:
+    """Mixed as light, which keeps the lightness. That is slow, and matters only at a mask's edges."""
+    mixed = torch.lerp(original, colored.contiguous(), share)
+    edges = ..., ((share * (1 - share))[0, 0].amax(0) > 1e-4).nonzero()[:, 0]
+    light = torch.lerp(lab.to_linear(original[edges]), lab.to_linear(colored[edges]), share[edges])
+    mixed[edges] = lab.from_linear(light)
+    return mixed
 
 
 def _lines(ab: Tensor, lift: Tensor | None, guide: Tensor) -> Tensor:
