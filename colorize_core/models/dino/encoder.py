@@ -68,23 +68,23 @@ class DinoEncoder(Encoder):
         mask[..., count:] = -1e4
         taps = []
         for number, block in enumerate(self.blocks, 1):
-            tokens = self._block(block, tokens, mask)
+            # In 8 bits, the first block would do more harm than all the others together.
+            tokens = _block(block, tokens, mask, linear if number == 1 else self._linear)
             if number in _TAPS:
                 taps.append(self.norm(tokens[:, :count]))
         last = taps[-1].float()
         cells = torch.cat(taps, 2)[:, 1:].unflatten(1, grid).permute(0, 3, 1, 2)
         return Features(cells, torch.cat([last[:, 0], last[:, 1:].mean(1)], 1))
 
-    def _block(self, block: Any, tokens: Tensor, mask: Tensor) -> Tensor:
-        """timm's block, with a mask and fewer passes over memory."""
-        qkv = self._linear(block.attn.qkv, block.norm1(tokens), False).unflatten(
-            2, (3, block.attn.num_heads, -1)
-        )
-        query, key, value = qkv.permute(2, 0, 3, 1, 4)
-        mixed = attend(query, key, value, mask).transpose(1, 2).flatten(2)
-        tokens = tokens.addcmul_(self._linear(block.attn.proj, mixed, False), block.ls1.gamma)
-        hidden = self._linear(block.mlp.fc1, block.norm2(tokens), True)
-        return tokens.addcmul_(self._linear(block.mlp.fc2, hidden, False), block.ls2.gamma)
+
+def _block(block: Any, tokens: Tensor, mask: Tensor, product: Linear) -> Tensor:
+    """timm's block, with a mask and fewer passes over memory."""
+    qkv = product(block.attn.qkv, block.norm1(tokens), False)
+    query, key, value = qkv.unflatten(2, (3, block.attn.num_heads, -1)).permute(2, 0, 3, 1, 4)
+    mixed = attend(query, key, value, mask).transpose(1, 2).flatten(2)
+    tokens = tokens.addcmul_(product(block.attn.proj, mixed, False), block.ls1.gamma)
+    hidden = product(block.mlp.fc1, block.norm2(tokens), True)
+    return tokens.addcmul_(product(block.mlp.fc2, hidden, False), block.ls2.gamma)
 
 
 @lru_cache(8)
