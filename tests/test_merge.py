@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ from helpers import ab, chroma, distance, lab, made_prediction
 from skimage import transform
 
 import colorize_core as cc
+from colorize_core.imaging.pictures import Pictures
+from colorize_core.stages.merge import merge_batch
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -102,6 +105,16 @@ def test_several_cores_give_what_one_gives_and_leave_torch_its_threads(as_the_ho
     finally:
         torch.set_num_threads(usual)
     assert np.abs(results[0] - results[1]).max() < 0.005
+
+
+@pytest.mark.parametrize("layer", [False, True])
+def test_a_photo_that_is_nobody_elses_is_colored_in_place(astronaut, prediction, layer):
+    photo = astronaut * np.uint16(257)
+    expected = cc.merge_lab(photo, prediction, layer=layer)
+    photos = Pictures(photo, expendable=True)
+    frames = [replace(prediction.frames[0], photo=next(iter(photos)))]
+    result = merge_batch(photos, frames, 1.0, None, layer, lambda *_: None)
+    assert np.array_equal(result, expected) and np.shares_memory(result, photo)
 
 
 def test_mismatched_inputs_are_named(grey, prediction):

@@ -117,7 +117,9 @@ class Photo:
 class Pictures:
     """A checked picture or batch, and the way back to the form it came in."""
 
-    def __init__(self, image: Picture, name: str = "image") -> None:
+    def __init__(self, image: Picture, name: str = "image", expendable: bool = False) -> None:
+        """An `expendable` picture is nobody else's, so its result may take its place."""
+        self._expendable = expendable
         self._restore: Callable[[Tensor], Any]
         if isinstance(image, Image.Image):
             pixels, self._restore = _from_numpy(_from_pil(image)), _to_pil
@@ -152,6 +154,11 @@ class Pictures:
 
     def blank_result(self) -> Tensor:
         return Photo(self.pixels[0]).blank_result(len(self))
+
+    def room_for_result(self) -> Tensor:
+        """For a caller that reads each strip before it writes there."""
+        fits = self.pixels.shape[3] >= 3 and self.pixels.is_contiguous()
+        return self.pixels if self._expendable and fits else self.blank_result()
 
     def like_input(self, result: Tensor) -> Any:
         result = result.movedim(-1, -3) if self._channels_first else result

@@ -87,7 +87,7 @@ def merge_batch(
     progress: Progress,
 ) -> Any:
     """The frames of `photos` in colour, as the kind of thing that they came in."""
-    masks, result = as_masks(mask, "mask", len(photos), photos.size), photos.blank_result()
+    masks, result = as_masks(mask, "mask", len(photos), photos.size), photos.room_for_result()
     for frame, _ in merge_stream(frames, strength, masks, layer, result):
         progress(frame.number + 1, len(photos))
     return photos.like_input(result)
@@ -121,7 +121,7 @@ def _merge_into(
     mask: Photo | None,
     layer: bool,
 ) -> None:
-    """Fill `result` (H, W, 3 or 4), strip by strip."""
+    """Fill `result` (H, W, 3 or 4), strip by strip. It may be the photo's own pixels."""
     photo, device = frame.photo, result.device
     painter = paint if result.dtype in (torch.uint16, torch.float64) else paint_from_table
     guide = lab.lightness_to_grey(photo.lightness(size_of(frame.ab)))
