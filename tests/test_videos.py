@@ -31,7 +31,7 @@ def colorized(tiny):
 
 
 def lightness_error(first, second):
-    return np.abs(lab(first)[..., 0] - lab(np.squeeze(second))[..., 0]).mean()
+    return np.abs(lab(np.squeeze(first))[..., 0] - lab(np.squeeze(second))[..., 0]).mean()
 
 
 CAPTURES = {

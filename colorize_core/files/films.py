@@ -1,6 +1,8 @@
 """Streams a film through the pipeline, into a video or into one picture for each frame."""
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +16,10 @@ from ..stages.hints import Painted
 from .formats import VIDEOS, suffix_of
 from .planning import Job
 from .video.clip import Clip
-from .video.footage import Footage
+from .video.footage import Footage, TimedPhoto
 from .video.stills import Animation, Reel
+
+_READ_AHEAD = 4
 
 
 def open_footage(job: Job, settings: VideoSettings) -> Footage:
@@ -47,13 +51,25 @@ def colorized_frames(
     painted = {n - first: s for n, s in painted.items() if n >= first and (end is None or n < end)}
     expected, done = min(footage.count or end or 0, end or footage.count) - first, 0
     for frame, result in pipeline.stream(
-        lambda: footage.photos(first, end, settings.prores), painted, mask, settings.stabilize
+        lambda: _read_ahead(footage.photos(first, end, settings.prores)),
+        painted,
+        mask,
+        settings.stabilize,
     ):
         yield frame, result
         done = frame.number + 1
         progress(done, max(done, expected))
     if not done:
         raise InputError(f"{footage.path} has no frames in the range {settings.frames}.")
+
+
+def _read_ahead(photos: Iterator[TimedPhoto]) -> Iterator[TimedPhoto]:
+    """A thread decodes the next few frames while this one is coloured."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, photos, None) for _ in range(_READ_AHEAD))
+        while photo := coming.popleft().result():
+            coming.append(reader.submit(next, photos, None))
+            yield photo
 
 
 def frame_targets(job: Job, lead: Path, settings: VideoSettings) -> dict[Path, Path]:

@@ -1,5 +1,6 @@
 """Reads the picture of a video file."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ...errors import InputError
@@ -57,27 +59,30 @@ class Clip(Footage):
                 following = 0 if pts is None else pts + step
                 pts = time if time is not None and (pts is None or time > pts) else following
                 if number >= first:
-                    pixels = self.orientation.upright(self._rgb(reformatter, frame, deep))
+                    pixels = self.orientation.upright(self._pixels(reformatter, frame, deep))
                     if self.wide_color:
                         view = self.wide_color.view(pixels)
                         yield TimedPhoto(view, pts, frame.duration or step, pixels)
                     else:
                         yield TimedPhoto(pixels, pts, frame.duration or step)
 
-    def _rgb(self, reformatter: VideoReformatter, frame: av.VideoFrame, deep: bool) -> Any:
+    def _pixels(self, reformatter: VideoReformatter, frame: av.VideoFrame, deep: bool) -> Any:
+        """(H, W, 3), or one channel if the frame has no chroma, which makes each later step quicker."""
+        # Planar, since with these flags swscale turns 4:2:0 into purple rgb48, and is slow to rgb24.
+        layout = "gbrp" if self.wide_color or not _is_neutral(frame) else "gray"
         # Players take untagged HD for BT.709, where FFmpeg would take BT.601.
         is_untagged_hd = frame.colorspace == _UNSPECIFIED and frame.height > _TALLEST_SD
-        return reformatter.reformat(
+        converted = reformatter.reformat(
             frame,
             *self._size,
-            # Planar, since with these flags swscale turns 4:2:0 into purple rgb48.
-            "gbrp16le" if deep or self.wide_color else "rgb24",
+            layout + "16le" if deep or self.wide_color else layout,
             src_colorspace=Colorspace.ITU709 if is_untagged_hd else None,
             interpolation=EXACT,
             src_color_range=frame.color_range,
             dst_color_range=ColorRange.JPEG,
             threads=1,
-        ).to_ndarray()
+        )
+        return np.atleast_3d(converted.to_ndarray())
 
     def _frames(self, video: Any) -> Iterator[tuple[av.VideoFrame, int | None]]:
         track = picture_tracks(video)[0]
@@ -103,6 +108,14 @@ class Clip(Footage):
         if is_damaged or any(frame.is_corrupt for frame in frames):
             self.notes.add("Some frames of the original are damaged.")
         return frames
+
+
+def _is_neutral(frame: Any) -> bool:
+    """Whether it is 8-bit YUV, with both chroma planes at their middle."""
+    return bool(re.fullmatch(r"yuvj?4..p", frame.format.name)) and all(
+        (np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] == 128).all()
+        for plane in frame.planes[1:]
+    )
 
 
 def _later_field(video: Any, track: Any) -> str | None:

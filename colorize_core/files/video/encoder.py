@@ -43,6 +43,8 @@ class PictureEncoder:
             options["x264-params"] = f"{self._field}=1"
         self.track = output.add_stream(codec, footage.rate, options)
         context = self.track.codec_context
+        # With PyAV's default, slices, the encoder would not run beside the next frame's colouring.
+        context.thread_type = "AUTO"
         context.width, context.height, context.pix_fmt = width, height, pixels
         context.time_base = self.track.time_base = footage.time_base
         context.sample_aspect_ratio, context.color_range = aspect, ColorRange.MPEG
@@ -96,7 +98,9 @@ def _codec(
         return "prores_ks", "yuv422p10le", {"profile": "hq"}
     # H.264 can halve the chroma only of even sizes, which goes for each field too.
     pixels = "yuv444p" if width % 2 or height % (4 if interlaced else 2) else "yuv420p"
-    options = {"crf": str(45 - 0.35 * settings.quality), "preset": "veryfast"}
+    # Above 720p the encoder is the slowest step. This halves its time, for files half as large again.
+    preset = "superfast" if width * height > 1280 * 720 else "veryfast"
+    options = {"crf": str(45 - 0.35 * settings.quality), "preset": preset}
     return "libx264", pixels + "10le" * deep, options
 
 

@@ -14,7 +14,7 @@ from .wide_color import WideColor
 
 
 class TimedPhoto(Photo):
-    """An upright sRGB frame. Its times are in the footage's `time_base`."""
+    """An upright frame, in sRGB or grey. Its times are in the footage's `time_base`."""
 
     def __init__(
         self, pixels: np.ndarray, pts: int, duration: int, original: np.ndarray | None = None
