@@ -47,12 +47,32 @@ def ab_distance(first, second):
     return float(np.linalg.norm((first - second)[..., 1:], axis=2).mean())
 
 
+def table(*headings):
+    """Starts a Markdown table, to paste into the docs."""
+    print()
+    row(*headings)
+    print("|---" * len(headings) + "|")
+
+
+def row(*cells):
+    print(
+        "|",
+        " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )
+
+
+def seconds_for(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
 def race(jobs, rounds):
-    """Each job's median seconds, with the jobs interleaved so that they share the machine's moods."""
-    times = {name: [] for name in jobs}
-    for _ in range(rounds + 1):
-        for name, job in jobs.items():
-            start = time.perf_counter()
-            job()
-            times[name].append(time.perf_counter() - start)
-    return {name: float(np.median(seconds[1:])) for name, seconds in times.items()}
+    """Each job's median seconds, with the jobs interleaved so that they share the machine's moods.
+
+    With three rounds or more, a slow first call does not count.
+    """
+    times = [[seconds_for(job) for job in jobs.values()] for _ in range(rounds)]
+    return dict(zip(jobs, np.median(times, 0).tolist(), strict=True))
