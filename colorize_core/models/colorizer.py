@@ -83,6 +83,10 @@ class Colorizer(nn.Module, ABC):
             for shares, one, *features in zip(probabilities, *parts, strict=True)
         ]
 
+    def find_faces(self, cells: Tensor) -> Sequence[tuple[float, float, float]]:
+        """Each face's centre (y, x) and height, in the encoder's `cells`; none if it cannot tell."""
+        return ()
+
     def turn_logits(self, encoding: Encoding) -> Tensor:
         """Logits (4,) that the picture lies 0 to 3 quarter turns anticlockwise from upright.
 
