@@ -4,7 +4,9 @@ from comfy_api.latest import ComfyExtension, io
 
 from .album import PrepareScan, SplitPrints
 from .editor import Editor
+from .file_routes import add_file_routes
 from .files import ColorizeFiles
+from .film import ReadFilm, SaveFilm
 from .guidance import AdjustColor, ApplyHints, MatchReference, Stabilize
 from .loader import LoadColorizer, register_model_folder
 from .paint import SplitPaint
@@ -20,9 +22,11 @@ class ColorizeExtension(ComfyExtension):
         register_model_folder()
         install_samples()
         add_route()
+        add_file_routes()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         stages = [LoadColorizer, SceneCategory, PredictAB, Rebalance, MergeLAB]
         guidance = [AdjustColor, MatchReference, SplitPaint, ApplyHints, Editor]
         viewers = [Compare, Variations, PreviewAB]
-        return [*stages, *guidance, *viewers, Stabilize, PrepareScan, SplitPrints, ColorizeFiles]
+        film = [ReadFilm, Stabilize, SaveFilm]
+        return [*stages, *guidance, *viewers, *film, PrepareScan, SplitPrints, ColorizeFiles]

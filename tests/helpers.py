@@ -51,7 +51,7 @@ def toned(grey, a=8, b=22):
 def results_of(server, graph):
     """Run a workflow. Returns the pictures, and some frames of the films, that it saved."""
     entry = server.run(graph)
-    savers = [key for key, node in graph.items() if node["class_type"].startswith("Save")]
+    savers = [key for key, node in graph.items() if "Save" in node["class_type"]]
     paths = [server.files(entry, key)[0] for key in savers]
     paths = paths or [p for p in (server.base / "output" / "colorized").iterdir() if p.is_file()]
     assert paths

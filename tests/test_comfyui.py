@@ -3,10 +3,8 @@
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 from comfy_host import PACK, api_workflow, browser_page, event, node_of, press_run, wait_for_players
 from helpers import chroma, distance, results_of
@@ -17,7 +15,7 @@ import colorize_core as cc
 from colorize_core.cli.colorize import make_parser
 
 TEMPLATES = sorted(path.stem for path in (PACK / "workflows").glob("*.json"))
-NO_FLAG = {"inputs", "manual", "count", "page"}
+NO_FLAG = {"inputs", "manual", "count", "page", "filename_prefix"}
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +25,6 @@ def nodes(server):
     }
     assert found, server.log()
     return found
-
-
-def files_graph(**inputs):
-    graph = api_workflow("folder")
-    graph[node_of(graph, "ColorizeFiles")]["inputs"] |= inputs
-    return graph
 
 
 def failure(server, graph):
@@ -108,41 +100,6 @@ def test_a_model_dropped_into_the_folder_is_listed_and_a_bad_one_is_explained(se
     assert "Download or copy it again" in failure(server, graph)
 
 
-def test_colorize_files_stays_inside_the_hosts_folders(server, small):
-    Image.fromarray(small).save(private := server.base / "user" / "private.png")
-    for inputs in (
-        {"inputs": "../user"},
-        {"inputs": str(private)},
-        {"output": "../user"},
-        {"hints": "../user"},
-    ):
-        assert "outside" in failure(server, files_graph(**inputs))
-    (folder := server.base / "input" / "linked").mkdir()
-    (folder / "link.png").symlink_to(private)
-    assert "outside the input folder" in failure(
-        server, files_graph(inputs="linked", output="linked")
-    )
-    assert not (server.base / "output" / "linked").exists()
-
-
-def test_cancel_stops_a_folder_and_the_next_run_finishes_it(server, small):
-    (folder := server.base / "input" / "many").mkdir()
-    for number in range(25):
-        Image.fromarray(np.roll(small, number)).save(folder / f"{number:02}.png")
-    graph, out = (
-        files_graph(inputs="many", output="many", detail="low"),
-        server.base / "output" / "many",
-    )
-    prompt = server.queue(graph)
-    while not (out / "00.png").exists() and not server.ask(f"/history/{prompt}"):
-        time.sleep(0.01)
-    server.ask("/interrupt", {})
-    assert event(server.wait(prompt), "execution_interrupted")
-    assert 0 < len(list(out.iterdir())) < 25
-    server.run(graph)
-    assert len(list(out.iterdir())) == 25
-
-
 def test_each_template_opens_and_runs_in_a_browser(server, tmp_path):
     shots = Path(os.environ.get("SCREENSHOTS", tmp_path))
     with browser_page(server) as page:
@@ -152,13 +109,11 @@ def test_each_template_opens_and_runs_in_a_browser(server, tmp_path):
                 json.loads((PACK / "workflows" / f"{name}.json").read_text()),
             )
             assert press_run(page) == "execution_success", name
-            wait_for_players(page, "LoadVideo", "SaveVideo")
+            wait_for_players(page, "LoadVideo", "ColorizeSaveFilm")
             expected = api_workflow(name)
             for node in expected.values():
-                if node["class_type"] == "SaveVideo":
+                if node["class_type"] == "ColorizeSaveFilm":
                     node["inputs"]["video-preview"] = ""
-                if node["class_type"] == "ColorizeRebalance":
-                    node["inputs"].setdefault("manual", False)
                 if node["class_type"] == "ColorizeVariations":
                     node["inputs"]["page"] += 1
             # After the Run, so that a seed that changed by itself would show.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from io import TextIOWrapper
 
 from ..errors import ColorizeError
+from ..files.options import FILE_HELP
 from ..settings import (
     ADJUST_NAMES,
     DEFAULT_MODEL,
@@ -52,7 +53,10 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add_number_flags(group, "seed", "strength", *ADJUST_NAMES)
     group = parser.add_argument_group("rebalancing", "Each defaults to the model's own setting.")
     group.add_argument(
-        "--no-rebalance", dest="rebalance", action="store_false", help="skip this stage"
+        "--rebalance",
+        action=argparse.BooleanOptionalAction,
+        default=Settings.rebalance,
+        help=f"{FILE_HELP['rebalance']} (default: on)",
     )
     add_number_flags(group, *REBALANCE_NAMES)
 

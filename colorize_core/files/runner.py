@@ -161,7 +161,8 @@ class Runner:
 
     def _page(self, task: _Task, scan: Scan, page: int, target: Path) -> tuple[_Task, Scan]:
         """The page in colour, and the task with that page's record."""
-        job, photos, record = task.job, Pictures(scan.pixels), task.record
+        job, record = task.job, task.record
+        photos = Pictures(scan.pixels, expendable=not self.save_prints)
 
         def watch(frame: Frame) -> Frame:
             nonlocal record
