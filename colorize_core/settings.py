@@ -42,8 +42,8 @@ class Range(NamedTuple):
 
 
 RANGES = {
-    "bands": Range(1, 32, "Bands of lightness that smoothing evens out apart (the paper's M)."),
-    "regions": Range(1, 128, "Regions in each band that smoothing evens out (the paper's N)."),
+    "bands": Range(1, 32, "How many bands of lightness smoothing works in (the paper's M)."),
+    "regions": Range(1, 128, "How many regions of each band smoothing evens out (the paper's N)."),
     "smoothing": Range(
         0, 1, "How far each colour moves to its region's average: 0 is not at all; the paper has 1."
     ),

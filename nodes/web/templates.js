@@ -1,5 +1,5 @@
 /** What makes the templates easy to read, and that a workflow's file cannot hold. */
-import { app, isOurs, rootGraph, widgetOf } from "./host.js";
+import { app, isOurs, rootGraph } from "./host.js";
 
 /** In the template browser's order. It shows two lines and no hyphens, or else repeats the name. */
 const DESCRIPTIONS = new Map([
@@ -54,11 +54,8 @@ app.registerExtension({
       for (const [type, color] of Object.entries(WIRES)) colors[type] ||= color;
     }
     const { nodes, extra } = rootGraph();
-    if (!nodes.some(isOurs)) return;
-    // A note's own 10 pixels cannot be read once the whole graph is in view.
-    for (const node of nodes) {
-      if (node.title === "How to use") widgetOf(node, "text")?.element?.classList.add("cz-note");
-    }
+    const noted = nodes.some((/** @type {any} */ node) => node.title === "How to use");
+    document.body.classList.toggle("cz-template", noted && nodes.some(isOurs));
     if (extra.colorize_fit) fillWindow(nodes);
     delete extra.colorize_fit; // from now on the view is the user's
   },
