@@ -7,7 +7,7 @@ from comfy_api.latest import io
 from .. import colorize_core as cc
 from ..colorize_core.guidance.edits import MAX_SPOTS, parse_edits
 from ..colorize_core.guidance.signature import is_foreign
-from . import host, sessions, sockets
+from . import host, notices, sessions, sockets
 
 _NO_EDITS = '{"points": []}'
 
@@ -18,6 +18,7 @@ class Editor(io.ComfyNode):
         return sockets.schema(
             "Colorize Editor",
             "Click a thing in the picture and choose its colour.",
+            aliases=["recolor", "change colour", "change color", "click", "dress", "old photo"],
             inputs=[
                 sockets.ab_input(),
                 io.String.Input(
@@ -30,6 +31,10 @@ class Editor(io.ComfyNode):
             outputs=[sockets.ab_output()],
             is_output_node=True,
         )
+
+    @classmethod
+    def validate_inputs(cls, edits: str | None = None) -> bool | str:
+        return notices.refusal(lambda: edits and edits.strip() and parse_edits(edits))
 
     @classmethod
     def execute(cls, ab: Any, edits: str) -> io.NodeOutput:
@@ -50,5 +55,7 @@ class Editor(io.ComfyNode):
             "photo": session.photo,
             "mostSpots": MAX_SPOTS,
         }
-        notice = {"text": ["The points were made on another photo, so they were not used."]}
+        notice = notices.shown(
+            "The points were made on another photo, so they were not used.", True
+        )
         return io.NodeOutput(result, ui={"colorize_editor": [shown]} | (notice if foreign else {}))

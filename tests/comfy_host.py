@@ -193,14 +193,19 @@ def browser_page(server, size=(1600, 900)):
         browser.close()
 
 
-def press_run(page):
+def open_template(page, name):
+    workflow = json.loads((PACK / "workflows" / f"{name}.json").read_text())
+    page.evaluate("graph => app.loadGraphData(graph)", workflow)
+
+
+def press_run(page, button=None):
     """Returns the name of the event that ended the run."""
     page.evaluate("""() => {
         window.ended = null
         for (const name of ["execution_success", "execution_error", "execution_interrupted"])
             app.api.addEventListener(name, () => window.ended = name)
     }""")
-    page.get_by_test_id("queue-button").click()
+    (button or page.get_by_test_id("queue-button")).click()
     return page.wait_for_function("window.ended").json_value()
 
 

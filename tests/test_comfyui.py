@@ -1,12 +1,20 @@
 """The nodes and templates in a real ComfyUI server, and in a real browser."""
 
-import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
-from comfy_host import PACK, api_workflow, browser_page, event, node_of, press_run, wait_for_players
+from comfy_host import (
+    PACK,
+    api_workflow,
+    browser_page,
+    event,
+    node_of,
+    open_template,
+    press_run,
+    wait_for_players,
+)
 from helpers import chroma, distance, results_of
 from PIL import Image
 from skimage import data
@@ -104,10 +112,7 @@ def test_each_template_opens_and_runs_in_a_browser(server, tmp_path):
     shots = Path(os.environ.get("SCREENSHOTS", tmp_path))
     with browser_page(server) as page:
         for name in TEMPLATES:
-            page.evaluate(
-                "graph => app.loadGraphData(graph)",
-                json.loads((PACK / "workflows" / f"{name}.json").read_text()),
-            )
+            open_template(page, name)
             assert press_run(page) == "execution_success", name
             wait_for_players(page, "LoadVideo", "ColorizeSaveFilm")
             expected = api_workflow(name)

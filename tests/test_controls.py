@@ -5,6 +5,7 @@ import pytest
 from comfy_host import api_workflow, node_of
 from helpers import ab, chroma, distance, lab, overlay
 from PIL import Image
+from skimage import data
 
 from colorize_core.settings import RANGES, REBALANCE_NAMES
 
@@ -25,7 +26,7 @@ def result(server, graph, speaker="ColorizeMergeLAB"):
 
 
 def rebalanced(server, **inputs):
-    graph = changed("paper_rebalance", ColorizeRebalance=inputs)
+    graph = changed("paper_rebalance", ColorizeRebalance=dict.fromkeys(REBALANCE_NAMES, 0) | inputs)
     return result(server, graph, "ColorizeRebalance")
 
 
@@ -81,6 +82,17 @@ def test_the_mask_of_an_opaque_file_counts_as_none(mode, server, small):
     graph[node_of(graph, "ColorizeMergeLAB")]["inputs"]["mask"] = [node_of(graph, "LoadImage"), 1]
     masked, said = result(server, graph)
     assert np.array_equal(masked, unmasked) and "mask is empty" in said
+
+
+def test_merging_onto_another_photo_is_remarked_on_but_a_retouched_copy_is_not(server, grey):
+    retouched = (255 * (grey[::2, ::2] / 255) ** 1.6).astype(np.uint8)
+    retouched[20:70, 150:220] = 128
+    for name, photo in {"retouched.png": retouched, "other.png": data.camera()}.items():
+        Image.fromarray(photo).save(server.base / "input" / name)
+        graph = changed("colorize", ColorizeMergeLAB={"image": ["copy", 0]})
+        graph["copy"] = {"class_type": "LoadImage", "inputs": {"image": name}}
+        picture, said = result(server, graph)
+        assert chroma(picture) > 4 and ("another photo" in said) == (name == "other.png")
 
 
 def test_paint_from_the_mask_editor_colours_its_object_and_leaves_no_spot(server, grey):

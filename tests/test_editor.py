@@ -6,7 +6,7 @@ import urllib.request
 
 import numpy as np
 import pytest
-from comfy_host import api_workflow, browser_page, event, node_of, press_run
+from comfy_host import api_workflow, browser_page, node_of, press_run
 from editor_page import EditorPage
 from helpers import ab, distance, lab
 from PIL import Image
@@ -193,8 +193,7 @@ def test_the_node_explains_bad_edits_and_never_takes_them_for_a_path(server, tmp
     (path := tmp_path / "edits.json").write_text('{"points": []}')
     graph = edited(None)
     graph[node_of(graph, "ColorizeEditor")]["inputs"]["edits"] = str(path)
-    error = event(server.wait(server.queue(graph)), "execution_error")
-    assert "not JSON" in error["exception_message"]
+    assert "not JSON" in server.refusal(graph)
 
 
 def test_the_route_refuses_bad_questions(server):

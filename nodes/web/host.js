@@ -87,7 +87,6 @@ app.registerExtension({
   },
   /** @param {Record<string, unknown>} outputs */
   onNodeOutputsUpdated(outputs) {
-    if (!Object.keys(outputs).length) return; // as before there is a graph
     for (const [, node] of allNodes()) {
       const key = node.graph === rootGraph() ? node.id : `${node.graph.id}:${node.id}`;
       if (outputs[key]) deliver(node, outputs[key]);

@@ -1,10 +1,8 @@
 /** Puts the editor into ComfyUI, as the widget of the Colorize Editor node. */
-import { element } from "./dom.js";
+import { addStyles, api, app, promptId } from "../host.js";
 import { Editor } from "./editor.js";
 import { NO_EDITS } from "./edits.js";
 
-const { app } = window.comfyAPI.app;
-const { api } = window.comfyAPI.api;
 const WIDGET = "COLORIZE_EDITOR";
 const NODE_SIZE = [600, 800];
 
@@ -15,21 +13,6 @@ const editors = new WeakMap();
  * @type {Map<string, Shown>}
  */
 const remembered = new Map();
-
-/**
- * The node's id in a prompt, which names the subgraphs that it lies in.
- * @param {any} node
- * @param {any} graph
- * @returns {string | undefined}
- */
-function promptId(node, graph = app.rootGraph ?? app.graph) {
-  if (node.graph === graph) return String(node.id);
-  for (const outer of graph.nodes) {
-    const inner = outer.subgraph && promptId(node, outer.subgraph);
-    if (inner) return `${outer.id}:${inner}`;
-  }
-  return undefined;
-}
 
 /**
  * The nodes that feed the editor, with their settings.
@@ -122,9 +105,9 @@ function addEditor(node, name) {
     for (const entry of Object.entries(listeners)) api.removeEventListener(...entry);
     editor.dialog.close();
   };
-  node.onExecuted = (/** @type {{ colorize_editor?: Shown[] }} */ output) => {
+  node.onExecuted = (/** @type {{ colorize_editor?: Shown[] } | null} */ output) => {
     onExecuted?.call(node, output);
-    refresh(output.colorize_editor?.[0]);
+    refresh(output?.colorize_editor?.[0]);
   };
   return { widget };
 }
@@ -132,8 +115,7 @@ function addEditor(node, name) {
 app.registerExtension({
   name: "colorize.editor",
   init() {
-    const href = new URL("editor.css", import.meta.url).href;
-    document.head.append(element("link", { rel: "stylesheet", href }));
+    addStyles(new URL("editor.css", import.meta.url));
   },
   getCustomWidgets: () => ({ [WIDGET]: addEditor }),
   /** @param {any} node */
