@@ -17,6 +17,11 @@ def value_at(image: Tensor, place: Place) -> Tensor:
     return image[..., row, column]
 
 
+def share_of(mask: Tensor, within: Tensor) -> float:
+    """How much of `mask` lies `within` the other."""
+    return float((mask & within).sum() / mask.sum())
+
+
 def smoothed(values: Tensor, sigma: float) -> Tensor:
     return torch.from_numpy(cv2.GaussianBlur(values.float().numpy(), (0, 0), sigma))
 

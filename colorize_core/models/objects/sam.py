@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...imaging import lab
@@ -13,6 +14,7 @@ from ...imaging.contrast import stretch
 from ...imaging.filters import Size, size_of
 from ...imaging.masks import Place
 from ...imaging.pictures import Photo
+from .decoder import MaskDecoder
 
 # The encoder attends within windows of this many pixels, so other sizes pay for padding.
 _WINDOW = 224
@@ -66,9 +68,16 @@ class Embedding:
         y, x = ((torch.arange(side) + 0.5) / side for side in size_of(coarse))
         grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), 2)
         self._sam = sam
-        self._cells = coarse + sam.no_memory_embedding.view(1, -1, 1, 1)
-        self._positions = sam.shared_image_embedding(grid[None]).permute(0, 3, 1, 2)
-        self._details = [sam.mask_decoder.conv_s0(fine), sam.mask_decoder.conv_s1(middle)]
+        details = [sam.mask_decoder.conv_s0(fine), sam.mask_decoder.conv_s1(middle)]
+        unmasked = sam.no_memory_embedding + sam.prompt_encoder.no_mask_embed.weight
+        self._decoder = MaskDecoder(
+            sam.mask_decoder,
+            coarse + unmasked.view(1, -1, 1, 1),
+            sam.shared_image_embedding(grid[None]).permute(0, 3, 1, 2),
+            details,
+        )
+        levels = coarse, F.avg_pool2d(details[1], 2)
+        self._textures = [(x - x.mean((2, 3), keepdim=True))[0].flatten(1) for x in levels]
         self.grid = size_of(fine)  # the size of its masks
 
     @torch.no_grad()
@@ -77,15 +86,12 @@ class Embedding:
         prompts = self._sam.prompt_encoder
         points = torch.tensor([[[*on, *off]]]) * prompts.input_image_size - 0.5
         sparse, _ = prompts(points, torch.tensor([[[1] * len(on) + [0] * len(off)]]), None, None)
-        logits, *_ = self._sam.mask_decoder(
-            image_embeddings=self._cells,
-            image_positional_embeddings=self._positions,
-            sparse_prompt_embeddings=sparse,
-            dense_prompt_embeddings=prompts.no_mask_embed.weight.view(1, -1, 1, 1),
-            multimask_output=True,
-            high_resolution_features=self._details,
-        )
-        return logits[0, 0]
+        return self._decoder(sparse[0, 0])
+
+    def similarity(self, first: Tensor, second: Tensor) -> float:
+        """Of the textures in two masks (rows, columns), up to 1."""
+        shares = F.avg_pool2d(torch.stack([first, second]).float(), 4).flatten(1)
+        return sum(float(F.cosine_similarity(*shares @ x.T, dim=0)) for x in self._textures) / 2
 
     def close_up(self, part: Photo) -> tuple["Embedding", Tensor]:
         """A quick look at a small part of the photo, and that part's grey (1, 1, h, w)."""
