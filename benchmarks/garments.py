@@ -1,6 +1,7 @@
 """Whether one point or dab colours a whole garment and nothing else, on a folder of old photos.
 
 garments.json has each garment's point, and model-labelled places on and beside it, in fractions.
+fresh_garments.json has more, from photos on which no constant was chosen.
 """
 
 import argparse
@@ -39,11 +40,13 @@ def dab(shape, x, y):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    folder, model = parser.parse_args().photos, cc.load_colorizer()
-    garments = json.loads(Path(__file__).with_suffix(".json").read_text())
+    parser.add_argument("--fresh", action="store_true", help="use fresh_garments.json")
+    args, model = parser.parse_args(), cc.load_colorizer()
+    listed = Path(__file__).with_name("fresh_garments.json" if args.fresh else "garments.json")
+    garments = json.loads(listed.read_text())
     whole, alone, means = ({"point": [], "dab": []} for _ in range(3))
     for name, group in groupby(garments, lambda garment: garment["photo"]):
-        photo = np.asarray(Image.open(folder / name).convert("RGB"))
+        photo = np.asarray(Image.open(args.photos / name).convert("RGB"))
         predicted = cc.rebalance(cc.predict_ab(photo, model))
         plain = cc.merge_lab(photo, predicted)
         for garment in group:

@@ -17,7 +17,7 @@ from colorize_core.guidance.edits import MAX_SPOTS, read_edits
 from colorize_core.imaging.mattes import Outline, Window
 
 SUIT, FLAG, FACE = {"x": 0.27, "y": 0.68}, {"x": 0.08, "y": 0.3}, {"x": 0.395, "y": 0.24}
-FURTHER = {"x": 0.42, "y": 0.82}  # on the suit
+FURTHER, SLEEVE = {"x": 0.42, "y": 0.82}, {"x": 0.17, "y": 0.72}  # on the suit
 
 
 def near(picture, spot, half=6):
@@ -66,7 +66,7 @@ def test_with_its_lightness_a_color_looks_the_same_on_any_grey(grey, edited, din
         for photo, predicted in zip(photos, predictions, strict=True):
             result = lab(cc.merge_lab(photo, cc.apply_edits(predicted, edits)))
             means.append(result[inside].mean(0))
-            folds = (near(each, SUIT, 20)[..., 0].ravel() for each in (result, lab(photo)))
+            folds = (near(each, SLEEVE, 20)[..., 0].ravel() for each in (result, lab(photo)))
             assert np.corrcoef(*folds)[0, 1] > 0.9
         assert color.deltaE_ciede2000(np.array(means), np.roll(means, 1, 0)).max() <= 5
 

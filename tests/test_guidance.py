@@ -81,6 +81,26 @@ def test_a_slight_dab_adjusts_the_light(grey, prediction, plain):
     )
 
 
+def test_beside_a_slight_dab_a_stronger_one_that_agrees_spreads_but_not_onto_people(
+    grey, prediction, plain
+):
+    def warmer(row, column, change):
+        here = lab(plain[round_about(row, column)]).mean((0, 1))
+        return row, column, 5, tuple(np.round(color.lab2rgb(np.add(here, [0, 0, change])) * 255))
+
+    def moved(*dabs):
+        hinted = cc.merge_lab(grey, cc.apply_hints(prediction, overlay(grey.shape, *dabs)))
+        return ab(hinted) - ab(plain)
+
+    slight, flag = warmer(40, 330, 8), round_about(150, 45, 15)
+    alone, agreeing, against = (
+        moved(slight, *more) for more in ([], [warmer(200, 410, 20)], [warmer(200, 410, -20)])
+    )
+    assert (agreeing - alone)[flag][..., 1].mean() > 1
+    assert np.abs(against - alone)[flag].max() < 1
+    assert np.abs(agreeing - alone)[FACE].mean() < 0.5
+
+
 def test_what_an_eraser_leaves_does_not_count(grey, prediction, plain):
     faint = overlay(grey.shape, (*DAB, 2, GREEN))
     faint[..., 3] //= 8

@@ -29,7 +29,7 @@ class Evidence:
         self.points[_POSITION] *= 0.4  # a hem is far from its collar
         self.tone = resize(latents.guide, grid)[0, 0]
         self.skin = probability(latents, SKIN, grid)
-        self.people = People(latents, embedding)
+        self.people = People(latents.faces, size_of(latents.features), embedding)
 
     def masks(self, on: list[Place], off: list[Place] | None = None) -> Tensor:
         masks = self.embedding.masks(on, off or [])

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..imaging import kernel, lab
-from ..imaging.filters import as_image, size_of, smoothstep
+from ..imaging.filters import as_image, resize, size_of, smoothstep
 from ..imaging.flow import follow
 from ..imaging.masks import depth, pieces
 from ..imaging.mattes import Combined, Matte, Outline, Stencil
@@ -27,6 +27,8 @@ from .strokes import Strokes
 
 # A change of up to this many a*b* units is slight.
 _SLIGHT = 11.0
+# Beside slight dabs, one up to this change spreads too if the others foretell this share of it.
+_STRONGEST_LIGHT, _FORETOLD = 30.0, 0.15
 # From the first change the dab's colour starts to replace the model's on its object, not just shift it.
 _OVERRULE = (15.0, 35.0)
 # With paint in this share of the picture's squares, dabs hem each other in and need no outlines.
@@ -94,18 +96,36 @@ def _solve(
     table = traits(color.latents_for("Hints"), hints.unhinted)
     dabs = Dabs.of(hints, table)
     free = torch.ones(len(dabs.stroke), dtype=torch.bool)
-    objects: list[tuple[Matte, Dabs]] = []
+    objects: list[tuple[Matte, Tensor]] = []
     if dabs.coverage < _DENSE:
         free = dabs.change.norm(dim=1) <= _SLIGHT
         objects = [
-            (Combined((matte,), limit=limit), dabs[own])
+            (Combined((matte,), limit=limit), own)
             for matte, own in _objects(color, hints, dabs, selector)
         ]
-    ab, reach = hints.unhinted, torch.zeros_like(hints.weight)
-    if free.any():
-        ab, reach = _spread(ab, table, dabs[free])
-    color = replace(color, ab=ab)
-    return ab, reach, [_patch(color, hints.unhinted, table, *each) for each in objects]
+    ab, reach = _spread(hints.unhinted, table, dabs[free])
+    shared = torch.zeros_like(free)
+    if objects and free.any():
+        people = resize(selector().people.cover()[None, None], size_of(ab))
+        shared = _shared(dabs, [own for _, own in objects], people.flatten()[dabs.pixels] < 0.5)
+        if shared.any():
+            wider, its_reach = _spread(hints.unhinted, table, dabs[free | shared])
+            ab, reach = wider.lerp(ab, people), its_reach.lerp(reach, people)
+    color, patches = replace(color, ab=ab), []
+    for matte, own in objects:
+        patch = _patch(color, hints.unhinted, table, matte, dabs[own])
+        patches.append(replace(patch, ab=patch.ab.lerp(ab, 0.5)) if shared[own].all() else patch)
+    return ab, reach, patches
+
+
+def _shared(dabs: Dabs, objects: list[Tensor], off_people: Tensor) -> Tensor:
+    """The dabs that tell of the light too, since those on other things lean the same way."""
+    shared, size = torch.zeros_like(off_people), dabs.change.norm(dim=1)
+    for own in objects:
+        others = dabs[~own & (off_people | (size <= _SLIGHT))]
+        foretold = correction(dabs.traits, others.traits, others.change)
+        shared |= own & ((foretold * dabs.change).sum(1) > _FORETOLD * size.square())
+    return shared & off_people & (size < _STRONGEST_LIGHT)
 
 
 def _spread(ab: Tensor, table: Tensor, dabs: Dabs) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """Finds a photo's things in another picture, by the encoder's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,15 +10,26 @@ from torch import Tensor
 from ..imaging.filters import Size, as_image, size_of, smoothstep
 from ..imaging.pictures import Photo
 from ..models.colorizer import Colorizer
-from ..prediction import Latents
+from ..prediction import Latents, Memo
+from .materials import Faces
 
 # The constants that depend on the encoder, all of them cosine similarities of its cells.
 MATCH = (0.66, 0.79)  # a cell starts to count as matched, and counts fully
 NEAR = (0.58, 0.67)  # likewise a near match, which gives way to the matched parts of its object
 TRACKED = (0.35, 0.5)  # likewise within one shot of a film
 OBJECT = 0.54  # the least mean for a whole object's match
+PERSON = 0.7  # the least mean over two heads, for one to be dressed as the other
+PAIRED = 0.12  # what a match gains between two who are paired, and loses between others
 _SHARPNESS = 40.0
 _POSITION_AXES = 16
+
+
+class Source(NamedTuple):
+    """One of the pictures that a reference's cells come from."""
+
+    photo: Photo
+    grid: Size
+    faces: Faces
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,8 @@ class Reference:
     color: Tensor  # (cells, 2): a*b*; or (cells, 3), with a change of L*
     use: Tensor  # (cells, 1), 0..1
     ignored: Tensor | None  # (axes, C): what was taken out of the features
+    sources: tuple[Source, ...] = ()
+    memo: Memo = field(default_factory=Memo)
 
     @classmethod
     def of(
@@ -43,7 +57,8 @@ class Reference:
     def joined(cls, references: list["Reference"]) -> "Reference":
         parts = zip(*((each.features, each.color, each.use) for each in references), strict=True)
         features, color, use = map(torch.cat, parts)
-        return cls(features, color, use, references[0].ignored)
+        sources = tuple(source for each in references for source in each.sources)
+        return cls(features, color, use, references[0].ignored, sources)
 
 
 class Matches:
@@ -51,7 +66,8 @@ class Matches:
 
     def __init__(self, latents: Latents, reference: Reference) -> None:
         self.grid = size_of(latents.features)
-        self.similarity = _unit(latents.features, reference.ignored) @ reference.features.T
+        self.features = _unit(latents.features, reference.ignored), reference.features
+        self.similarity = self.features[0] @ self.features[1].T
         shares = (self.similarity * _SHARPNESS).softmax(1)
         self.use = shares @ reference.use
         self.color = shares @ (reference.color * reference.use) / self.use.clamp(min=1e-4)

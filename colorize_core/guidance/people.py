@@ -5,11 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..imaging.filters import size_of
+from ..imaging.filters import Size
 from ..imaging.masks import Place, smoothed, value_at
 from ..models.objects.sam import Embedding
-from ..prediction import Latents
-from .materials import heads
+from .materials import Faces, heads
 
 WHOLE_PRINT = 0.8  # a share of the picture; a larger mask is the print itself
 NEARLY = -1.5  # a mask nearly holds what has this logit
@@ -24,15 +23,19 @@ class Person(NamedTuple):
 
 
 class People:
-    def __init__(self, latents: Latents, embedding: Embedding) -> None:
-        rows, columns = size_of(latents.features)
+    def __init__(self, faces: Faces, grid: Size, embedding: Embedding) -> None:
+        rows, columns = grid
         self._nobody = torch.full(embedding.grid, -10.0)
         self.each: list[Person] = []
-        for (y, x, _), head in zip(latents.faces, heads(latents, embedding.grid), strict=True):
+        for (y, x, _), head in zip(faces, heads(faces, grid, embedding.grid), strict=True):
             masks = embedding.masks([(x / columns, y / rows)])
             areas = (masks > 0).float().mean((1, 2))
             figure = smoothed(masks[(areas * (areas < WHOLE_PRINT)).argmax()], 1)
             self.each.append(Person(*head, figure))
+
+    def cover(self) -> Tensor:
+        """How far each pixel lies on anybody, 0..1."""
+        return torch.stack([self._nobody, *(each.figure for each in self.each)]).amax(0).sigmoid()
 
     def divided(self, place: Place, figure: Tensor) -> tuple[Tensor, Tensor]:
         """`figure`, the largest mask at `place`, with its person; and where other people are."""

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..errors import ColorizeWarning, InputError
 from ..imaging import lab
+from ..imaging.filters import size_of
 from ..imaging.mattes import Matte
 from ..imaging.pictures import Photo, Picture, Pictures
 from ..models.colorizer import Colorizer
@@ -18,8 +19,9 @@ from ..prints.toning import color_evidence
 from . import matching
 from .edits import Spot
 from .fills import filled, stacked
-from .matching import Matches, Reference, by_cell, position_axes
+from .matching import Matches, Reference, Source, by_cell, position_axes
 from .materials import SKIN, heads, probability
+from .pairing import Cast, cast_of, pairs
 from .selection import selector_for
 from .spreading import spread
 
@@ -48,7 +50,10 @@ def _encode_one(photo: Photo, colorizer: Colorizer, ignored: Tensor) -> Referenc
     evidence = color_evidence(photo)
     if ab.abs().max() < 1 or (evidence is not None and evidence < _TONED):
         raise InputError("The reference has no colour, or only one tone. Give a colour photo.")
-    return Reference.of(features, ab, pixels[:, -1:] if photo.has_alpha else None, ignored)
+    cells = Reference.of(features, ab, pixels[:, -1:] if photo.has_alpha else None, ignored)
+    return replace(
+        cells, sources=(Source(photo, size_of(features), colorizer.find_faces(features)),)
+    )
 
 
 def match_one(
@@ -84,9 +89,10 @@ def _objects(
 ) -> Iterator[tuple[Matte, Tensor]]:
     """Each object that has its like in the reference, of another colour; and that a*b*."""
     rows, columns = matches.grid
-    similarity, theirs = matches.similarity.max(1)
+    similarities = matches.similarity + _by_person(frame, matches, reference, segmenter)
+    similarity, theirs = similarities.max(1)
     # Where each cell's match finds its own best match. Two dresses cannot both claim one.
-    back = matches.similarity.argmax(0)[theirs]
+    back = similarities.argmax(0)[theirs]
     colors, usable = reference.color[theirs], reference.use[theirs, 0] > 0.5
     predicted = by_cell(frame.ab, matches.grid)
     latents = frame.latents_for("References")
@@ -94,7 +100,7 @@ def _objects(
     mutual = usable & (back == torch.arange(len(back))) & (similarity > matching.OBJECT)
     change = (colors - predicted).norm(dim=1)
     urgency = mutual * (change > _SAME_COLOR) * (skin < 0.55) * similarity * change.clamp(max=30)
-    for _, head in heads(latents, matches.grid):
+    for _, head in heads(latents.faces, matches.grid, matches.grid):
         urgency[head.flatten()] = 0  # a head is too varied for one colour
     taken = torch.zeros_like(mutual)
     for _ in range(_MOST_OBJECTS):
@@ -121,6 +127,22 @@ def _objects(
         ):
             taken |= inside
             yield matte, color
+
+
+def _by_person(
+    frame: ColorFrame, matches: Matches, reference: Reference, segmenter: SegmenterSource
+) -> Tensor | float:
+    """What to add to the similarities, so that a person's clothes match those of their own like."""
+    if not frame.latents_for("References").faces or not any(
+        each.faces for each in reference.sources
+    ):
+        return 0
+    ours = Cast.of(selector_for(frame, "References", segmenter).people, matches.grid)
+    theirs = cast_of(reference, segmenter)
+    paired = pairs(ours, theirs, matches)
+    # Whoever is paired loses with all else; whoever is not, with other people's clothes.
+    rivals = paired.amax(1, keepdim=True).maximum(theirs.bodies.sum(0))
+    return matching.PAIRED * ours.bodies.T @ (2 * paired @ theirs.bodies - rivals)
 
 
 def warn_of_no_match(what: str) -> None:
