@@ -91,7 +91,8 @@ class Embedding:
     def similarity(self, first: Tensor, second: Tensor) -> float:
         """Of the textures in two masks (rows, columns), up to 1."""
         shares = F.avg_pool2d(torch.stack([first, second]).float(), 4).flatten(1)
-        return sum(float(F.cosine_similarity(*shares @ x.T, dim=0)) for x in self._textures) / 2
+        means = (F.normalize(shares @ level.T) for level in self._textures)
+        return sum(float(one @ other) for one, other in means) / len(self._textures)
 
     def close_up(self, part: Photo) -> tuple["Embedding", Tensor]:
         """A quick look at a small part of the photo, and that part's grey (1, 1, h, w)."""
