@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..imaging import lab
 from ..imaging.pictures import Photo
+from ..imaging.samples import store
 from .pages import find_prints
 from .placement import Placement
 
@@ -22,7 +23,6 @@ def restore_into(result: Tensor, scan: Photo, negative: bool) -> None:
     """Fill `result` (H, W, 3 or 4). Each print gets its own curve and loses its toning."""
     places = find_prints(scan)
     curves = [_curve(place, scan, negative) for place in places or [Placement.whole(scan.size)]]
-    white = Photo(result).white
     for top, bottom in scan.strips():
         rows = scan.rows(top, bottom).cpu()
         grey = _positive(lab.grey_of(rows[:, : scan.colors]), negative)
@@ -36,8 +36,8 @@ def restore_into(result: Tensor, scan: Photo, negative: bool) -> None:
                     srgb = srgb + (_through(curve, steps) - srgb) * inside
         else:
             srgb = _through(curves[0], steps)
-        rgb = torch.cat([srgb.expand(-1, 3, -1, -1), rows[:, scan.colors :]], 1).clamp_(0, 1)
-        result[top:bottom] = (rgb if white == 1 else rgb.mul_(white).round_())[0].permute(1, 2, 0)
+        rgb = torch.cat([srgb.expand(-1, 3, -1, -1), rows[:, scan.colors :]], 1)
+        store(rgb.clamp_(0, 1), result[top:bottom])
 
 
 def _positive(grey: Tensor, negative: bool) -> Tensor:

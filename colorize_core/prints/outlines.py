@@ -1,18 +1,19 @@
 """Fits a rectangle or an oval to a mark on a page, and says how well the mark keeps to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from .placement import Placement
+from .sides import first_depths, fit_lines, moved_in, snapped, strips
 
 # A side counts where the mark comes within this many pixels of it, plus this share for deckles.
 _SLACK, _DECKLE = 1.5, 0.012
-_STRAIGHT = 0.25  # degrees; a smaller tilt cannot be measured
+_STICKING_OUT = 0.12  # of a print's shorter side: photo corners, or writing that touches it
 # A rounder oval is more likely a plate or a porthole.
 _OVAL_SHAPES = (1.12, 1.8)
-_BINS = 24  # along each side
+_BINS, _BETWEEN_CORNERS = 20, 0.8  # along each side, and the share of it that they cover
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,13 @@ class Outline:
 
     @property
     def stands_alone(self) -> bool:
-        """Clear enough to be a print with no other beside it. A wide oval is a dish on a table."""
-        is_dish = self.place.oval and self.place.width > self.place.height
-        return bool(self.support[0] > 0.5 and self.support.mean() > 0.85 and not is_dish)
+        """Clear enough to be a print with no other beside it."""
+        return bool(self.support[0] > 0.5 and self.support.mean() > 0.85)
+
+    @property
+    def is_true(self) -> bool:
+        """Every side is straight from end to end."""
+        return bool(self.support[0] > 0.9)
 
     def mask(self) -> np.ndarray:
         place, mask = self.place, np.zeros(self.place.scan, np.uint8)
@@ -47,49 +52,45 @@ class Outline:
 def outline_of(contour: np.ndarray, off: np.ndarray) -> Outline:
     """`contour` is (points, 2) in pixels of `off`, which is each one's distance from the paper."""
     points, hull = contour + 0.5, cv2.convexHull(contour)
-    rectangle = _supported(_placed(cv2.minAreaRect(hull), off, False), points)
-    if not rectangle.is_sure and len(hull) > 12:
+    box = _placed(cv2.minAreaRect(hull), off, False)
+    if len(hull) > 12:
         oval = _supported(_placed(cv2.fitEllipse(hull), off, True), points)
         short, long = sorted([oval.place.width, oval.place.height])
         if oval.support[0] > 0.75 and _OVAL_SHAPES[0] < long / short < _OVAL_SHAPES[1]:
-            return oval
-    return replace(rectangle, place=_snapped(rectangle.place, off))
+            return Outline(snapped(oval.place, off), oval.support)
+    rectangle = _supported(_tightened(box, off), points)
+    return Outline(snapped(rectangle.place, off), rectangle.support)
 
 
 def _placed(box: cv2.typing.RotatedRect, off: np.ndarray, oval: bool) -> Placement:
     (x, y), (width, height), angle = box
     place = Placement(off.shape[:2], (x + 0.5, y + 0.5), width + 1, height + 1, angle, oval)
-    place = place.turned(round(angle / 90))
-    return place if abs(place.angle) > _STRAIGHT else replace(place, angle=0.0)
+    return place.turned(round(angle / 90))
+
+
+def _slack(place: Placement) -> float:
+    return _SLACK + _DECKLE * min(place.width, place.height)
+
+
+def _tightened(box: Placement, off: np.ndarray) -> Placement:
+    """The box round a mark, less what sticks out of its straight sides."""
+    depths = np.arange(0.5, 1 + _STICKING_OUT * min(box.width, box.height))
+    edges = first_depths(strips(box, off, depths)[..., 0] > 1)
+    depths, tilt, inside = fit_lines(box, edges, _slack(box))
+    straight = (np.abs(inside) < _slack(box)).mean(1) > 0.6
+    return moved_in(box, depths * straight, tilt if straight.sum() > 1 else 0)
 
 
 def _supported(place: Placement, points: np.ndarray) -> Outline:
-    slack = _SLACK + _DECKLE * min(place.width, place.height)
-    x, y = place.to_own(points[np.abs(place.outside(points)) < slack]).T
+    x, y = place.to_own(points[np.abs(place.outside(points)) < _slack(place)]).T
     # From 0 to 4 round the outline, starting at a corner.
     way: np.ndarray
     if place.oval:
         way = np.arctan2(y, x) / (np.pi / 2) + 2
     else:
-        way = np.where(np.abs(x) > np.abs(y), (x > 0) * 2, (y > 0) * 2 + 1)
-        way = way + (np.clip(np.where(np.abs(x) > np.abs(y), y, x), -1, 0.999) + 1) / 2
+        upright: np.ndarray = np.abs(x) > np.abs(y)
+        way = np.where(upright, (x > 0) * 2, (y > 0) * 2 + 1)
+        along = np.divide(np.where(upright, y, x), _BETWEEN_CORNERS)
+        way = (way + (along + 1) / 2)[np.abs(along) < 1]
     followed = np.histogram(way, 4 * _BINS, (0, 4))[0] > 0
     return Outline(place, np.sort(followed.reshape(4, _BINS).mean(1)))
-
-
-def _snapped(place: Placement, off: np.ndarray) -> Placement:
-    """Each side moved in to where the picture has half replaced the paper, to a fraction of a pixel."""
-    depths, along = np.arange(-1.5, 4.1, 0.25), np.linspace(-0.9, 0.9, 48)
-    half, edges = np.array([place.width, place.height]) / 2, np.zeros((2, 2))
-    for axis, end in np.ndindex(2, 2):
-        sign, own = 2 * end - 1, np.empty((len(depths), len(along), 2))
-        own[..., axis], own[..., 1 - axis] = sign * (1 - depths[:, None] / half[axis]), along
-        at = (place.to_scan(own) - 0.5).astype(np.float32)
-        profile = cv2.remap(
-            off, at[..., 0], at[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )
-        profile = profile.mean(1)
-        depth = depths[np.argmax(profile >= profile.max() / 2)] - 0.125
-        edges[axis, end] = sign * (1 - np.clip(depth, 0, half[axis] / 2) / half[axis])
-    (x, y), (width, height) = place.to_scan(edges.mean(1)), np.diff(edges)[:, 0] * half
-    return replace(place, centre=(float(x), float(y)), width=float(width), height=float(height))

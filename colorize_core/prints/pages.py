@@ -9,20 +9,24 @@ import math
 import cv2
 import numpy as np
 
-from ..imaging import lab
 from ..imaging.pictures import Photo
+from .borders import border_colors, within_border
 from .outlines import Outline, outline_of
 from .placement import Placement
+from .sides import first_depths, strips
 
 # The page is looked at with about this many pixels to a side. Lengths below are in those pixels.
 _SIDE, _GLANCE, _LEAST_SIDE = 640, 160, 64
 # Paper keeps within this distance of its colour in L*a*b*: the first if smooth, the last if rough.
 _TOLERANCE = (2.5, 7.0)
-_EVEN_RIM = 0.7  # the share of the rim that is bare; prints may lie against the scanner's edge
+_EVEN_RIM, _EVEN_CORNER = 0.7, 0.8  # the share that is bare: of the rim, or of two sides of it
+_FAINT = 4  # tolerances; within these lie shadows that join prints, and a white border on a lid
+_PEN = 0.012  # of the page's side: half the width of the thickest writing
 # Shares of the page: a print among others, a print alone, and all else that is thicker than writing.
 _SMALLEST, _SMALLEST_ALONE, _CLUTTER = 0.008, 0.06, 0.02
 # A print with a narrower margin than this leaves is the whole photo.
-_LARGEST = 0.88
+_LARGEST = 0.92
+_LARGEST_ON_GLASS = 0.45  # of one that lies against the scan's edge
 _LONGEST = 4.0  # a print's length over its width
 _CONTRAST = 4.0  # the least deviation of L* in a picture
 _DEPTH = 3  # a lid, a page, and a print's white border
@@ -34,9 +38,11 @@ def find_prints(scan: Photo) -> list[Placement]:
     if min(scan.size) < _LEAST_SIDE or not _may_be_page(scan):
         return []
     size = _reduced(scan, _SIDE)
-    rgb = scan.reduced(size)[:, : scan.colors].expand(1, 3, -1, -1)
-    picture = np.ascontiguousarray(lab.rgb_to_lab(rgb)[0].permute(1, 2, 0).numpy())
+    rgb = scan.reduced(size)[0, : scan.colors].expand(3, -1, -1).permute(1, 2, 0)
+    picture = cv2.cvtColor(rgb.contiguous().numpy(), cv2.COLOR_RGB2Lab)
     found = _prints_in(picture, np.ones(size, np.uint8), _DEPTH)
+    if not found and (inner := within_border(Placement.whole(size), picture, is_print=False)):
+        found = _pictures_in(Outline(inner, np.ones(4)), picture, _DEPTH - 1)
     if len(found) == 1 and found[0].area > _LARGEST:
         return []
     return _in_reading_order([place.on(scan.size) for place in found])
@@ -49,61 +55,111 @@ def _reduced(scan: Photo, side: int) -> tuple[int, int]:
 
 def _may_be_page(scan: Photo) -> bool:
     """A glance that clears most photos at no cost."""
-    lightness = scan.lightness(_reduced(scan, _GLANCE))[0, 0].numpy()[..., None]
-    rim = np.ones(lightness.shape[:2], bool)
+    lightness = scan.lightness(size := _reduced(scan, _GLANCE))[0, 0].numpy()[..., None]
+    rim = np.ones(size, bool)
     rim[1:-1, 1:-1] = False
-    return _off_paper(lightness, rim, rim) is not None
+    return bool(border_colors(Placement.whole(size), lightness) or _papers(lightness, rim))
 
 
 def _prints_in(picture: np.ndarray, sheet: np.ndarray, depth: int) -> list[Placement]:
     """Those on the part of the L*a*b* `picture` where `sheet` is 1, if that is a page."""
     inside = _eroded(sheet, 2) > 0
     rim = inside & (_eroded(sheet, 4) == 0)
-    if not depth or (off := _off_paper(picture, rim, inside)) is None:
-        return []
-    area = int(sheet.sum())
-    pen = max(2, round(0.012 * area**0.5))
-    marked = ((off > 1) & inside).astype(np.uint8)
-    blots = _blots(marked, pen)
-    outlines = [outline_of(blot, off) for blot in blots]
-    outlines = _without_overlaps(outlines, blots, off)
-
-    prints = [each for each in outlines if _is_picture(each, picture, area)]
-    sure = [each for each in prints if each.is_sure]
-    if any(rim[each.mask() > 0].any() for each in prints if not each.is_sure):
-        return []  # a person or a sofa, in front of a bare wall with pictures on it
-    if len(sure) < 2:
-        # One straight edge too few may be a thing in a photo. Two clear prints settle that.
-        prints = [each for each in sure if each.stands_alone and each.area > _SMALLEST_ALONE * area]
-        clutter = sum(each.area for each in outlines if each not in prints)
-        if clutter > _CLUTTER * area or marked[rim].mean() > 0.15:
-            return []
-    found = []
-    for each in prints:
-        found += (each.is_sure and _mounted_on(each, picture, depth - 1)) or [each.place]
-    return found
-
-
-def _mounted_on(outline: Outline, picture: np.ndarray, depth: int) -> list[Placement]:
-    """The prints within it, if it is itself a page, a white border or a ruled frame."""
-    for line in 0, _RULE:
-        inner = _prints_in(picture, _eroded(outline.mask(), line), depth)
-        # A small picture inside a print hangs on its wall.
-        if sum(place.area for place in inner) > 0.35 * outline.place.area:
-            return inner
+    for paper in _papers(picture, rim) if depth else []:
+        if (off := _off_paper(picture - paper, rim, inside)) is None:
+            continue
+        prints = _prints_on(picture, off, rim, inside)
+        if not prints or not all(each.is_sure for each in prints):
+            bolder = _prints_on(picture, off / _FAINT, rim, inside)
+            if sum(each.is_true for each in bolder) > sum(each.is_sure for each in prints):
+                prints = bolder
+        if prints:
+            return [place for each in prints for place in _pictures_in(each, picture, depth - 1)]
     return []
 
 
+def _prints_on(
+    picture: np.ndarray, off: np.ndarray, rim: np.ndarray, inside: np.ndarray
+) -> list[Outline]:
+    area, marked = int(inside.sum()), ((off > 1) & inside).astype(np.uint8)
+    blots = _blots(marked, max(2, round(_PEN * area**0.5)))
+    outlines = _without_overlaps([outline_of(blot, off) for blot in blots], blots, off)
+    prints = [each for each in outlines if _is_picture(each, picture, area)]
+    sure = [each for each in prints if each.is_sure]
+    if len(sure) < 3 and any(rim[each.mask() > 0].any() for each in prints if not each.is_sure):
+        return []  # a person or a sofa, in front of a bare wall with pictures on it
+    if len(sure) > 1:
+        return prints
+    # One straight edge too few may be a thing in a photo. Two clear prints settle that.
+    if not sure or not (lone := sure[0]).stands_alone or lone.area < _SMALLEST_ALONE * area:
+        return []
+    clutter = sum(each.area for each in outlines if each is not lone)
+    on_glass = lone.is_true and abs(lone.place.angle) < 2 and lone.area < _LARGEST_ON_GLASS * area
+    against_rim = marked[rim].mean() > 0.15 and not on_glass
+    is_thing = clutter > _CLUTTER * area or against_rim or _is_dish(lone.place, picture, off)
+    return [] if is_thing else sure
+
+
+def _is_dish(place: Placement, picture: np.ndarray, off: np.ndarray) -> bool:
+    """A wide oval that lies askew, is not cut true, or has rings inside its rim."""
+    if not place.oval or place.width < place.height:
+        return False
+    edges = first_depths(strips(place, off, np.arange(-5, 5, 0.5))[..., 0] > 1) / 2 - 5
+    depths = np.arange(3, 4 + 0.08 * place.height)
+    # Bare paper inside it shows that the outline is only a ruled line.
+    bare = (strips(place, off, depths) < 1).mean((0, 2, 3)) > 0.8
+    rim = strips(place, picture, depths + depths[bare].max(initial=0) + 2 * bare.any())[..., 0]
+    steps = np.diff(rim, axis=1)
+    rings = (
+        (steps[..., 1:] * steps[..., :-1]).sum((1, 2)) > 0.4 * (steps**2).sum((1, 2))
+    ).sum() > 2
+    return bool(abs(place.angle) > 3 or (np.abs(edges) <= 1).mean() < 0.82 or rings)
+
+
+def _pictures_in(outline: Outline, picture: np.ndarray, depth: int) -> list[Placement]:
+    """The prints on it if it is itself a page or a mount, and otherwise itself, less any border."""
+    for line in (0, _RULE) if outline.is_sure else ():
+        inner = _prints_in(picture, _eroded(outline.mask(), line), depth)
+        # A small picture inside a print hangs on its wall.
+        if (
+            sum(place.area for place in inner)
+            > (0.35 if len(inner) < 3 else 0.15) * outline.place.area
+        ):
+            return inner
+    return [within_border(outline.place, picture, is_print=True) or outline.place]
+
+
+def _papers(picture: np.ndarray, rim: np.ndarray) -> list[np.ndarray]:
+    """The colour that most of the rim has, or those that it has all along two neighbouring sides.
+
+    The other two may be under prints, or a page, that were pushed into a corner of the glass.
+    """
+    points, colors = np.argwhere(rim), picture[rim]
+    if len(points) < _LEAST_SIDE:
+        return []
+    y, x = ((points - points.mean(0)) / np.ptp(points, axis=0).clip(1)).T
+    found: list[np.ndarray] = []
+    for part in np.ones(len(x), bool), x + y > 0, x - y > 0, y - x > 0, x + y < 0:
+        usual = np.median(colors[part], 0)
+        distance = np.linalg.norm(colors[part] - usual, axis=1)
+        is_even = (
+            (distance < _TOLERANCE[1]).mean() > _EVEN_RIM
+            if part.all()
+            else (distance < _TOLERANCE[0]).mean() > _EVEN_CORNER
+        )
+        if is_even and all(np.linalg.norm(usual - other) > _TOLERANCE[1] for other in found):
+            found.append(usual)
+    return found
+
+
 def _off_paper(picture: np.ndarray, rim: np.ndarray, inside: np.ndarray) -> np.ndarray | None:
-    """How far each pixel is from the paper's colour, in tolerances. None if the rim is not paper."""
-    if rim.sum() < _LEAST_SIDE:
-        return None
-    usual = np.median(picture[rim], 0)
-    if np.median(np.linalg.norm(picture[rim] - usual, axis=1)) > _TOLERANCE[1]:
-        return None
+    """How far each pixel is from the paper's colour, in tolerances. None if it is too rough for paper.
+
+    `picture` is less the paper's usual colour.
+    """
     y, x = np.meshgrid(*(np.linspace(-1, 1, n, dtype="f4") for n in rim.shape), indexing="ij")
     terms = np.stack([np.ones_like(x), x, y, x * x, y * y, x * y], 2)
-    picture, paper = picture - usual, np.zeros((6, picture.shape[2]), np.float32)
+    paper = np.zeros((6, picture.shape[2]), np.float32)
     # Light and yellowing vary slowly. The rim tells how, and then all the paper that it shows up.
     for known, reach in (rim, 2 * _TOLERANCE[1]), (rim, _TOLERANCE[1]), (inside, _TOLERANCE[0]):
         some = tuple(each[:: 1 + len(each) // 4000] for each in known.nonzero())
@@ -114,10 +170,9 @@ def _off_paper(picture: np.ndarray, rim: np.ndarray, inside: np.ndarray) -> np.n
         paper = np.linalg.solve(at.T @ at + ridge, at.T @ colors)
     difference = picture - (terms.reshape(-1, 6) @ paper).reshape(picture.shape)
     distance = np.sqrt(np.einsum("ijk,ijk->ij", difference, difference))
-    tolerance = max(_TOLERANCE[0], 4 * float(np.median(distance[rim])))
-    if tolerance > _TOLERANCE[1] or (distance[rim] < tolerance).mean() < _EVEN_RIM:
-        return None
-    return distance / tolerance
+    on_rim = distance[rim & (distance < 2 * _TOLERANCE[1])]
+    tolerance = max(_TOLERANCE[0], 4 * float(np.median(on_rim)))
+    return distance / tolerance if tolerance <= _TOLERANCE[1] else None
 
 
 def _blots(marked: np.ndarray, pen: int) -> list[np.ndarray]:
