@@ -1,10 +1,8 @@
-"""Finds the dots of a printed picture, and hides them from the network, which takes them for cloth."""
+"""Finds the dots of a printed picture."""
 
 import math
 
-import cv2
 import numpy as np
-import torch
 
 from ..imaging import lab
 from ..imaging.pictures import Photo
@@ -17,7 +15,6 @@ _PERIODS = (2.2, 20.0)  # pixels
 _FEWEST_DOTS = 45
 # Each of a screen's two waves is this strong, in grey, and this far above others of its length.
 _AMPLITUDE, _PROMINENCE = 0.012, 7.0
-_BLUR = 0.45  # of the period
 
 _WINDOW = np.outer(*[np.hanning(_TILE)] * 2).astype(np.float32)
 _CYCLES = np.stack(np.meshgrid(*[np.fft.fftfreq(_TILE, 1 / _TILE)] * 2, indexing="ij"), 2)
@@ -43,12 +40,6 @@ def screen_period(photo: Photo) -> float | None:
     if paired[peak] < max(_AMPLITUDE, _PROMINENCE * usual):
         return None
     return float(_TILE / _RADIUS[peak] * factor)
-
-
-def descreened(view: Photo, period: float) -> Photo:
-    """`view` is grey, in floating point."""
-    grey = cv2.GaussianBlur(view.pixels.numpy(), (0, 0), _BLUR * period)
-    return Photo(torch.from_numpy(grey)[..., None])
 
 
 def _tiles(photo: Photo, factor: int) -> list[np.ndarray]:

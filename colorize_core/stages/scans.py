@@ -9,7 +9,8 @@ import torch
 from ..imaging.pictures import Photo
 from ..models.colorizer import Colorizer
 from ..prediction import EncodedFrame, Frame
-from ..prints.halftones import descreened, screen_period
+from ..prints.descreening import descreened
+from ..prints.halftones import screen_period
 from ..prints.pages import find_prints
 from ..prints.placement import Placement
 from ..prints.upright import quarter_turns
