@@ -2,9 +2,26 @@
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 PAPERS = {"black": (24, 23, 22), "cream": (236, 226, 200), "green": (70, 104, 78)}
+STYLES = ("outlined", "shadowed", "boxed", "plain")
+_SPEECH = [
+    "We shall be there before dark.",
+    "Where is your mother?",
+    "I don't know.",
+    "Come here!",
+    "Yes, sir.",
+    "It was the summer of 1934,\nand nobody had any work.",
+    "PARIS, 1927",
+    "Thank you.",
+    "Non, je ne l'ai jamais vu.",
+    "- Who is it?\n- Only the postman.",
+    "THE HARBOUR AT LOW TIDE",
+    "Wir bleiben nicht lange hier.",
+    "Quickly, or they will see you\nfrom the bridge.",
+    "Good night, Jim.",
+]
 
 
 def halftone(grey, dots, period=6.0, angle=45):
@@ -59,3 +76,31 @@ def page_of(greys, paper, tilts=(0, 0, 0, 0), border=0, oval=False, seed=0):
 
 def cut_out(page, matrix, shape):
     return cv2.warpAffine(page, matrix, shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+
+
+def subtitled(frames, style, rng, fonts=(), place=(0.5, 0.95)):
+    """Grey `frames` (N, H, W) with one subtitle burnt in and compressed, and where its ink is solid.
+
+    `fonts` are TrueType files, to be used as well as Pillow's own.
+    """
+    size, font = round(frames.shape[1] / rng.uniform(14, 26)), rng.choice([None, *fonts])
+    font = ImageFont.truetype(font, size) if font else ImageFont.load_default(size)
+    text = {"text": rng.choice(_SPEECH), "font": font, "anchor": "md", "align": "center"}
+    dark, ink = (Image.new("L", frames.shape[:0:-1]) for _ in range(2))
+    at, behind = np.multiply(place, ink.size).round(), ImageDraw.Draw(dark)
+    ImageDraw.Draw(ink).text(at.tolist(), fill=255, **text)
+    if style == "boxed":
+        behind.rectangle(np.add(behind.textbbox(at.tolist(), **text), [-5, -5, 5, 5]).tolist(), 255)
+    elif style == "shadowed":
+        behind.text((at + 2).tolist(), fill=255, **text)
+    elif style == "outlined":
+        dark = cv2.dilate(np.asarray(ink), np.ones((2 * max(1, size // 14) + 1,) * 2))
+    dark, ink = (np.asarray(each) / np.float32(255) for each in (dark, ink))
+    white, softness, burnt = int(rng.choice([255, 255, 235, 220])), rng.uniform(0.2, 0.7), []
+    for frame in frames:
+        frame = cv2.GaussianBlur(
+            frame * (1 - 0.95 * dark) * (1 - ink) + white * ink, (0, 0), softness
+        )
+        jpeg = cv2.imencode(".jpg", frame.round().astype("u1"), [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+        burnt.append(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
+    return np.stack(burnt), ink > 0.7

@@ -1,19 +1,23 @@
 """Prints on a page, turned prints, halftones and captions."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 import torch
 from helpers import ab, chroma, distance, lab, made_prediction, toned
-from made_scans import PAPERS, cut_out, halftone, page_of
+from made_scans import PAPERS, STYLES, cut_out, halftone, page_of, subtitled
 from PIL import Image, ImageDraw
 from skimage import data
+from worn_scans import KINDS, Sheet, overlaps
 
 import colorize_core as cc
 from colorize_core.evaluation.metrics import grey_version
 from colorize_core.imaging.pictures import Pictures
 from colorize_core.pipeline import Pipeline
 from colorize_core.prints.captions import find_captions
+from colorize_core.prints.descreening import descreened
 from colorize_core.prints.halftones import screen_period
 from colorize_core.prints.pages import find_prints
 from colorize_core.prints.toning import is_in_color
@@ -39,11 +43,13 @@ def greys():
     return [plain_grey(name, 240) for name in ("astronaut", "coffee", "chelsea", "rocket")]
 
 
-def written(grey, text, place, fill=255, size=22):
+def written(grey, text, place, fill=255, size=22, outline=2):
     """The picture with outlined lettering, and where the letters are solid."""
-    picture, letters = Image.fromarray(grey), Image.new("L", grey.shape[::-1])
+    picture, letters = Image.fromarray(grey.copy()), Image.new("L", grey.shape[::-1])
     style = {"anchor": "ms", "font_size": size}
-    ImageDraw.Draw(picture).text(place, text, fill, stroke_width=2, stroke_fill=255 - fill, **style)
+    ImageDraw.Draw(picture).text(
+        place, text, fill, stroke_width=outline, stroke_fill=255 - fill, **style
+    )
     ImageDraw.Draw(letters).text(place, text, 255, **style)
     return np.array(picture), np.asarray(letters) > 200
 
@@ -70,6 +76,30 @@ def test_prints_are_found_in_reading_order(greys, paper, tilts, border, oval):
         corners = np.array([[0, 0, 1], [*grey.shape[::-1], 1]]) @ matrix.T
         assert place.oval == oval
         assert np.abs(place.to_scan(np.array([[-1, -1], [1, 1]])) - corners).max() < 2 + 2 * oval
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("make", KINDS)
+def test_worn_prints_are_found_to_their_edges(make, seed, greys):
+    sheet = make(greys[seed:] + greys[:seed], np.random.default_rng(seed))
+    places = find_prints(photo_of(sheet.pixels))
+    assert len(places) == len(sheet.pictures)
+    assert min(overlaps(places, sheet)) > 0.96
+
+
+@pytest.mark.parametrize("lid", [(250, 250, 252), (14, 14, 16)])
+def test_a_tilted_deckled_border_with_photo_corners_is_left_out(lid, greys):
+    sheet = Sheet((700, 600), lid, np.random.default_rng(0))
+    sheet.snapshot(greys[2], sheet.size / 2, (480, 320), 9, 22, deckled=True, corners=(90, 60, 40))
+    assert overlaps(find_prints(photo_of(sheet.pixels)), sheet) > [0.97]
+
+
+def test_a_wide_oval_with_a_rim_is_a_dish(greys):
+    table, _ = page_of(greys[2:3], PAPERS["cream"], oval=True)
+    assert find_prints(photo_of(table))
+    for inset, tone in (2, 90), (5, 250), (8, 140):
+        cv2.ellipse(table, (156, 156), (120 - inset, 80 - inset), 0, 0, 360, (tone,) * 3, 3)
+    assert not find_prints(photo_of(table))
 
 
 def test_pictures_on_a_wall_behind_a_person_are_not_prints(greys):
@@ -172,22 +202,41 @@ def test_a_screen_is_measured(dots, period, angle, greys):
     assert found == pytest.approx(period, rel=0.08)
 
 
-@pytest.mark.parametrize("name", ["astronaut", "chelsea"])
-def test_hiding_a_screen_brings_the_photos_colors_back(name, dinov2, monkeypatch):
+@pytest.mark.parametrize("name", ["astronaut", "coffee"])
+def test_descreening_comes_closer_to_the_photo_than_any_blur(name):
+    printed = halftone(plain_grey(name), 130, 5) / np.float32(255)
+    clean = descreened(photo_of(printed), 5).pixels[..., 0].numpy()
+
+    def likeness(picture):
+        pair = (
+            cv2.resize(each, clean.shape[::-1], interpolation=cv2.INTER_AREA)
+            for each in (picture, plain_grey(name))
+        )
+        return np.corrcoef(*(each.ravel() for each in pair))[0, 1]
+
+    blurs = [cv2.GaussianBlur(printed, (0, 0), sigma) for sigma in (1, 1.5, 2, 2.5, 3)]
+    assert likeness(clean) > max(map(likeness, blurs))
+
+
+def test_hiding_a_screen_brings_the_photos_colors_back(dinov2, monkeypatch):
     def small(picture):
         result = cc.colorize(picture, dinov2, detail="low")
         assert np.abs(lab(result) - lab(picture))[..., 0].max() < 1
         return cv2.resize(result, (64, 64), interpolation=cv2.INTER_AREA)
 
-    printed = halftone(plain_grey(name), 130, 5)
-    wanted, hidden = small(plain_grey(name)), small(printed)
+    printed = halftone(plain_grey("chelsea"), 130, 5)
+    wanted, hidden = small(plain_grey("chelsea")), small(printed)
     monkeypatch.setattr("colorize_core.stages.scans.screen_period", lambda photo: None)
+    assert not find_captions(photo_of(printed))
     assert distance(hidden, wanted) < 0.75 * distance(small(printed), wanted)
 
 
 def green(picture):
+    """A grey picture (H, W), or frames (N, H, W, 1), painted all over."""
+    count, size = (len(picture), picture.shape[1:3]) if picture.ndim == 4 else (1, picture.shape)
+    made = made_prediction(np.full((32, 32, 2), (-20, 25)), np.zeros((32, 32)), size)
     return cc.merge_lab(
-        picture, made_prediction(np.full((32, 32, 2), (-20, 25)), np.zeros((32, 32)), picture.shape)
+        picture, made.with_frames(replace(made.frames[0], number=n) for n in range(count))
     )
 
 
@@ -200,6 +249,32 @@ def test_a_subtitle_stays_white_and_its_surround_does_not(side):
     chromas = np.linalg.norm(ab(green(picture)), axis=2)
     assert chromas[letters].mean() < 2
     assert np.median(chromas[int(0.9 * side) : int(0.95 * side)]) > 20
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_soft_compressed_subtitles_are_found(style):
+    rng = np.random.default_rng(STYLES.index(style))
+    (picture,), ink = subtitled(plain_grey("chelsea", 640)[None], style, rng)
+    assert np.linalg.norm(ab(green(picture)), axis=2)[ink].mean() < 5
+
+
+def test_a_subtitle_is_held_while_it_stays_and_no_longer():
+    bare = plain_grey("grass") // 2
+    clear, letters = written(bare, "Come here, Jim", (256, 480), outline=0)
+    crossed = clear.copy()
+    crossed[474:476] = 255  # a white rail passes behind it, and joins the letters
+    assert not find_captions(photo_of(crossed))
+    for frame in green(np.stack([clear, crossed])[..., None]):
+        assert np.linalg.norm(ab(frame), axis=2)[letters].mean() < 2
+    assert not find_captions(photo_of(bare), find_captions(photo_of(clear)))
+
+
+def test_fog_with_a_subtitle_is_not_a_title_card():
+    fog, letters = written(
+        np.full((480, 480), 150, np.uint8), "We shall be there soon.", (240, 450)
+    )
+    chromas = np.linalg.norm(ab(green(fog)), axis=2)
+    assert chromas[letters].mean() < 2 < 20 < np.median(chromas)
 
 
 @pytest.mark.parametrize(("ground", "ink"), [(40, 230), (215, 20), (30, 90)])

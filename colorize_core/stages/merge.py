@@ -27,7 +27,7 @@ from ..prediction import (
     no_progress,
     with_patch,
 )
-from ..prints.captions import find_captions
+from ..prints.captions import Captions, find_captions
 from ..settings import check_ranges
 
 # Retouched copies of 41 old photos scored 0.81 or more, and pairs of portraits 0.48 or less.
@@ -101,6 +101,7 @@ def merge_stream(
     batch: Tensor | None = None,
 ) -> Iterator[tuple[Frame, Tensor]]:
     """Each frame with its full-size result (H, W, 3 or 4), which lies in `batch` if that is given."""
+    captions = None
     for frame, mask in zip(frames, masks, strict=False):
         if not isinstance(frame, ColorFrame):
             raise InputError(
@@ -110,7 +111,8 @@ def merge_stream(
         if mask is not None:
             check_shape(mask.size, frame.size, "The mask", "the photo")
         result = frame.photo.blank_result() if batch is None else batch[frame.number]
-        _merge_into(result, frame, strength, mask, layer)
+        captions = None if frame.in_color else find_captions(frame.photo, captions)
+        _merge_into(result, frame, strength, mask, layer, captions)
         yield frame, result
 
 
@@ -120,6 +122,7 @@ def _merge_into(
     strength: float,
     mask: Photo | None,
     layer: bool,
+    captions: Captions | None,
 ) -> None:
     """Fill `result` (H, W, 3 or 4), strip by strip. It may be the photo's own pixels."""
     photo, device = frame.photo, result.device
@@ -132,7 +135,6 @@ def _merge_into(
     ]
     relit = frame.lift is not None or any(patch.lift is not None for patch in frame.patches)
     insets = [_inset_lines(photo, inset, strength) for inset in frame.insets]
-    captions = None if frame.in_color else find_captions(photo)
     is_partial = mask is not None or frame.cover is not None
 
     def fill(top: int, bottom: int) -> None:
