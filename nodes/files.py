@@ -45,7 +45,10 @@ def _widgets() -> list[io.Input]:
 
     # Saved workflows hold their values by place, so a new widget goes last, and is optional.
     released = [
-        text("inputs", "A file or folder in ComfyUI's input folder. Empty is all of it."),
+        text(
+            "inputs",
+            "A file or folder in ComfyUI's input folder, or several: a|b. Empty is all of it.",
+        ),
         text("output", "A folder in ComfyUI's output folder.", "colorized"),
         *map(switch, ("overwrite", "skip_color", "report")),
         sockets.scene_widget(),
@@ -149,14 +152,14 @@ def _keywords(values: dict[str, Any]) -> dict[str, Any]:
     """For `colorize_files`, checked. Before the run, a value that comes by a wire is None."""
     left_out = ("colorizer", "manual", *REBALANCE_NAMES)
     given = {name: v for name, v in values.items() if v is not None and name not in left_out}
-    given["inputs"] = folders.input_path(given.get("inputs", ""))
+    given["inputs"] = _input_paths(given.get("inputs", ""))
     given["output"] = folders.output_path(given.get("output", ""))
     for name in GUIDE_HELP:
         text = given.pop(name, "").strip()
         if name == "edits" and text.startswith("{"):
             given[name] = parse_edits(text)
         elif text and name in PAINT:
-            given[name] = list(map(folders.input_path, _parts(text)))
+            given[name] = _input_paths(text)
         elif text:
             given[name] = folders.input_path(text)
     given["color"] = _parts(given.get("color", ""))
@@ -167,8 +170,17 @@ def _keywords(values: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def _input_paths(text: str) -> list[Path]:
+    try:
+        return [folders.input_path(text)]  # a name may itself hold a bar
+    except cc.InputError:
+        if "|" not in text or not _parts(text):
+            raise
+    return list(map(folders.input_path, _parts(text)))
+
+
 def _parts(text: str) -> list[str]:
-    """A bar stands between the values of what is a repeated flag in the command."""
+    """A bar stands between the values of what the command takes several of."""
     return list(filter(None, map(str.strip, text.split("|"))))
 
 
