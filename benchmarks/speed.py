@@ -9,7 +9,6 @@ from functools import partial
 import cv2
 import numpy as np
 import torch
-from skimage import data
 from spandrel_extra_arches.architectures.DDColor import DDColor
 
 import colorize_core as cc
@@ -97,7 +96,7 @@ def features(path, model, rounds):
     slow = {
         "With a point, the object model's pass included": partial(whole, edits=point),
         "With a seed": partial(whole, seed=1),
-        "With a reference": partial(whole, reference=data.coffee()),
+        "With a reference": partial(whole, reference=whole()[:, ::-1]),
     }
     quick = {
         "Everything after the encoder": lambda: cc.merge_lab(

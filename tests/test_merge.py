@@ -40,6 +40,13 @@ def test_eight_bits_and_floats_give_what_sixteen_bits_give(seed):
         assert error[..., 0].max() < 0.5 and error.mean() < 0.2 and np.quantile(error, 0.999) < 1.5
 
 
+def test_the_network_sees_exactly_the_same_in_any_type():
+    grey = np.random.default_rng(0).integers(0, 256, (1000, 1500, 1), np.uint8)
+    kinds = grey, grey.repeat(3, 2), grey * np.uint16(257), grey.repeat(3, 2) / np.float32(255)
+    first, *others = (next(iter(Pictures(each))).lightness((252, 378)) for each in kinds)
+    assert all(torch.equal(first, other) for other in others)
+
+
 def test_color_follows_an_edge_finer_than_the_working_size():
     photo = np.full((640, 640), 90, np.uint8)
     photo[:, 330:] = 170

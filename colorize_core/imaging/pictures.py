@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..settings import MAX_PIXELS
 from . import lab
 from .filters import Box, Size, resize, shrink
-from .samples import WHITES, scaled, to_grey, to_planes
+from .samples import WHITES, to_grey, to_levels, to_planes
 from .workers import in_parallel
 
 Picture = np.ndarray | Tensor | Image.Image
@@ -105,13 +105,11 @@ class Photo:
         small = torch.empty(height, width, self.pixels.shape[2], device=self.pixels.device)
 
         def fill(start: int, end: int) -> None:
-            strip = inner.pixels[start:end].float()
-            if self.pixels.is_floating_point():  # overshoot must not reach the means
-                strip = strip.clamp(0, 1)
+            strip = to_levels(inner.pixels[start:end])
             small[start // factor : end // factor] = shrink(strip, factor)
 
         inner.each_strip(fill, factor)
-        return scaled(small, self.pixels.dtype).permute(2, 0, 1)[None].contiguous().cpu()
+        return small.div_(255).permute(2, 0, 1)[None].contiguous().cpu()
 
 
 class Pictures:
