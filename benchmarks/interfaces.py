@@ -114,9 +114,7 @@ def nodes(path, model, folder):
             )
             return (ended - began) / 1000
 
-        loading, whole = (
-            np.median([seconds(color) for _ in range(11)][2:]) for color in (False, True)
-        )
+        loading, whole = np.median([(seconds(False), seconds(True)) for _ in range(11)][2:], 0)
     pixels = torch.from_numpy(photo / np.float32(255))[None]
     direct = race({"": partial(cc.colorize, pixels, model)}, 11)[""]
     compare(
