@@ -3,9 +3,14 @@
 import gc
 import weakref
 
+import numpy as np
 import torch
+from skimage import data
 
 import colorize_core as cc
+from colorize_core.guidance.matching import Matches
+from colorize_core.guidance.pairing import Cast, cast_of, pairs
+from colorize_core.guidance.reference import encode_reference
 from colorize_core.guidance.selection import selector_for
 from colorize_core.models.objects.decoder import MaskDecoder
 from colorize_core.models.objects.loading import load_segmenter
@@ -32,3 +37,17 @@ def test_a_scene_does_not_keep_the_selectors_of_its_old_predictions(tiny):
     del frame
     gc.collect()
     assert selector() is None
+
+
+def test_a_person_is_paired_with_their_like_in_a_batch_of_references(astronaut, prediction, dinov2):
+    (frame,) = prediction.frames
+    pictures = np.stack([data.coffee()[:400, :400], astronaut[:400, 399::-1]])
+    reference = encode_reference(pictures, dinov2)
+    matches, theirs = Matches(frame.latents, reference), cast_of(reference, load_segmenter)
+    ours = Cast.of(selector_for(frame, "References", load_segmenter).people, matches.grid)
+    assert pairs(ours, theirs, matches).tolist() == [[1]]
+    in_coffee, on_astronaut = theirs.bodies.view(2, -1).mean(1)
+    assert in_coffee == 0 and 0.15 < on_astronaut < 0.6
+    assert not pairs(
+        ours, Cast(*(part.roll(part.shape[1] // 2, 1) for part in theirs)), matches
+    ).any()

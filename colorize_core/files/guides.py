@@ -16,13 +16,13 @@ from ..guidance.strokes import Strokes, read_strokes
 from ..imaging.filters import Size
 from ..stages.hints import Painted, with_points
 from .formats import PICTURES, SIDECARS, VIDEOS, suffix_of
+from .options import PAINT
 from .planning import Job
 from .provenance import Recipe, fingerprint
 from .reading import read_picture
 from .walking import name_key, walk
 
 # The kinds that can be given several times, and for single frames. The first one given says where.
-_PAINT = ("hints", "strokes", "within")
 
 
 class Guide:
@@ -42,7 +42,7 @@ class Guide:
                 name = file.relative_to(path).with_suffix("")
                 self.files.append(file)
                 self._named[name_key(name)].append(file)
-                if name.name.isdecimal() and kind in _PAINT:
+                if name.name.isdecimal() and kind in PAINT:
                     self._numbered[name_key(name.parent)][int(name.name)].append(file)
         if not any(self.files_of(job) for job in jobs):
             raise InputError(f"No file in {path} is named as an input is, less the suffix.")
@@ -120,10 +120,10 @@ class Guides:
         self._colors, self._edits = [as_hex(parse_color(color)) for color in colors], edits
         self._fingerprint = cache(lambda file: fingerprint([file]))
         self.files = [file for guide in self._all() for file in guide.files]
-        for kind in self._kinds.keys() - _PAINT:
+        for kind in self._kinds.keys() - PAINT:
             if len(self._kinds[kind]) > 1:
                 raise InputError(f"Give `{kind}` only once.")
-        counts = {kind: len(self._kinds[kind]) for kind in _PAINT if kind in self._kinds}
+        counts = {kind: len(self._kinds[kind]) for kind in PAINT if kind in self._kinds}
         if colors and not counts:
             raise InputError("A color needs a `strokes` mask that says where it goes.")
         counts |= {"color": len(colors)} if colors else {}
@@ -143,7 +143,7 @@ class Guides:
         """The strokes and points by frame number. Those that name no frame lie on `frame`."""
         found: dict[int, list[Strokes]] = defaultdict(list)
         for layer in range(self._layers):
-            guides = {kind: _nth(self._kinds.get(kind, []), layer) for kind in _PAINT}
+            guides = {kind: _nth(self._kinds.get(kind, []), layer) for kind in PAINT}
             for number in next(filter(None, guides.values())).files_of(job):
                 hints, strokes, within = (
                     each and each.read(job, number) for each in guides.values()
@@ -169,7 +169,7 @@ class Guides:
                 recipe[kind] = sha256(repr(contents).encode()).hexdigest()
         if edits := self._edits_of(job):  # by meaning, however they were given or laid out
             recipe["edits"] = sha256(repr(edits.to_json()["points"]).encode()).hexdigest()
-        if self._colors and recipe.keys() & _PAINT:
+        if self._colors and recipe.keys() & PAINT:
             recipe["color"] = " ".join(self._colors)
         return recipe
 
