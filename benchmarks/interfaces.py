@@ -102,8 +102,10 @@ def nodes(path, model, folder):
             graph[load := node_of(graph, "LoadImage")]["inputs"]["image"] = f"{number}.png"
             graph[node_of(graph, "ColorizeLoadColorizer")]["inputs"]["model"] = MODEL
             shown = node_of(graph, "ColorizeMergeLAB") if color else load
-            for saving in "SaveImage", "ColorizeCompare":
-                del graph[node_of(graph, saving)]
+            # The loader stays in both, or the host would drop the model between runs.
+            kept = ("Load", "Colorize" if color else "ColorizeLoad")
+            del graph[node_of(graph, "ColorizeCompare")]
+            graph = {k: n for k, n in graph.items() if n["class_type"].startswith(kept)}
             graph["size"] = {"class_type": "GetImageSize", "inputs": {"image": [shown, 0]}}
             graph["show"] = {"class_type": "PreviewAny", "inputs": {"source": ["size", 0]}}
             prompt = server.queue(graph)

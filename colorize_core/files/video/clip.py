@@ -70,13 +70,14 @@ class Clip(Footage):
         """(H, W, 3), or one channel if the frame has no chroma, which makes each later step quicker."""
         # Planar, since with these flags swscale turns 4:2:0 into purple rgb48, and is slow to rgb24.
         layout = "gbrp" if self.wide_color or not _is_neutral(frame) else "gray"
-        # Players take untagged HD for BT.709, where FFmpeg would take BT.601.
+        # Players take untagged HD for BT.709, where FFmpeg would take BT.601. Grey needs no
+        # matrix, and naming one would send it through RGB at four times the cost.
         is_untagged_hd = frame.colorspace == _UNSPECIFIED and frame.height > _TALLEST_SD
         converted = reformatter.reformat(
             frame,
             *self._size,
             layout + "16le" if deep or self.wide_color else layout,
-            src_colorspace=Colorspace.ITU709 if is_untagged_hd else None,
+            src_colorspace=Colorspace.ITU709 if is_untagged_hd and layout != "gray" else None,
             interpolation=EXACT,
             src_color_range=frame.color_range,
             dst_color_range=ColorRange.JPEG,

@@ -98,7 +98,7 @@ def _codec(
         return "prores_ks", "yuv422p10le", {"profile": "hq"}
     # H.264 can halve the chroma only of even sizes, which goes for each field too.
     pixels = "yuv444p" if width % 2 or height % (4 if interlaced else 2) else "yuv420p"
-    # Above 720p the encoder is the slowest step. This halves its time, for files half as large again.
+    # Above 720p the encoder is the slowest step. This nearly halves its time, for larger files.
     preset = "superfast" if width * height > 1280 * 720 else "veryfast"
     options = {"crf": str(45 - 0.35 * settings.quality), "preset": preset}
     return "libx264", pixels + "10le" * deep, options
