@@ -9,8 +9,8 @@ const DESCRIPTIONS = new Map([
   ["hints", "Paint dabs of colour in the mask editor. Each fills its object."],
   ["reference", "Take the colours from a colour photo of the same people or place."],
   ["album", "Colour each print on an album page, and cut each one out."],
-  ["folder", "Colour a whole folder of scans, with their depth and metadata."],
-  ["film", "Colour a film without flicker, and keep its sound."],
+  ["folder", "Colour a whole folder of scans, or a film of any length."],
+  ["film", "Colour a short film without flicker, and keep its sound."],
   ["paper_rebalance", "The model of Gain et al. 2023, without and with its rebalancer."],
 ]);
 const WIRES = { COLORIZE_AB: "#ff9f43", COLORIZE_MODEL: "#b39ddb", COLORIZE_SCENE: "#7fd1b9" };
