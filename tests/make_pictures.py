@@ -86,13 +86,14 @@ def draw_before_after(server):
 
 def draw_colorize(server):
     for_template("colorize", wipe(*viewed(server, "colorize", "ColorizeCompare")))
-    with browser_page(server) as page:
+    with browser_page(server, (1600, 1000)) as page:
         open_template(page, "colorize")
         press_run(page)
         press_run(page, page.get_by_role("button", name="Show the photo"))
         page.locator(".cz-editor[aria-busy=false] .cz-veil").wait_for(state="hidden")
+        page.evaluate("app.canvas.deselectAll(), app.canvas.draw(true, true)")
         page.get_by_text("Job completed").wait_for(state="hidden")
-        for_manual("graph", screenshot(page).crop((60, 95, 1600, 845)))
+        for_manual("graph", screenshot(page).crop((70, 150, 1600, 925)))
 
 
 def draw_editor(server):

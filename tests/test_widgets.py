@@ -143,7 +143,7 @@ def test_each_run_shows_new_variations_and_keep_saves_one(browser, server):
 def test_the_search_finds_the_nodes_by_everyday_words(browser):
     browser.evaluate("app.loadGraphData({nodes: [], links: [], version: 0.4})")
     browser.mouse.dblclick(800, 500)
-    search = browser.get_by_role("dialog").get_by_role("combobox")
+    search = browser.get_by_role("combobox", name="Add a node")
     for words in "saturation", "warmth", "black and white", "old photo":
         search.fill("KSampler")
         expect(browser.get_by_role("option").filter(has_text="AdjustColor")).to_have_count(0)
