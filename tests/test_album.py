@@ -55,6 +55,11 @@ def test_a_negative_is_inverted_and_keeps_its_alpha(flat, tiny):
     assert torch.equal(cc.colorize(negative, tiny, negative=True), cc.colorize(positive, tiny))
 
 
+def test_the_clear_film_round_a_negative_turns_black(flat):
+    negative = faded(255 - np.pad(flat, 24), 40, 170)
+    assert cc.prepare_scan(negative, negative=True)[:20].max() < 25
+
+
 @pytest.mark.parametrize("other", ["film", "layer"])
 def test_new_tones_are_refused_where_they_cannot_hold(other, flat, tiny):
     with pytest.raises(cc.InputError, match="restore_tones"):

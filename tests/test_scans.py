@@ -94,6 +94,13 @@ def test_a_tilted_deckled_border_with_photo_corners_is_left_out(lid, greys):
     assert overlaps(find_prints(photo_of(sheet.pixels)), sheet) > [0.97]
 
 
+def test_a_page_in_the_corner_of_the_glass_is_split_but_a_padded_photo_is_not(greys):
+    page, lid = page_of(greys, PAPERS["cream"])[0], ((0, 30), (0, 30), (0, 0))
+    assert len(find_prints(photo_of(np.pad(page, lid)))) == 4
+    assert not find_prints(photo_of(np.pad(greys[2], lid[:2])))
+    assert len(find_prints(photo_of(np.pad(greys[2], ((0, 300), (0, 200)))))) == 1
+
+
 def test_a_wide_oval_with_a_rim_is_a_dish(greys):
     table, _ = page_of(greys[2:3], PAPERS["cream"], oval=True)
     assert find_prints(photo_of(table))

@@ -28,7 +28,8 @@ def restore_into(result: Tensor, scan: Photo, negative: bool) -> None:
         grey = _positive(lab.grey_of(rows[:, : scan.colors]), negative)
         steps = (lab.lightness_of(grey) * ((_STEPS - 1) / 100)).clamp_(0, _STEPS - 1.001)
         if places:
-            srgb = grey if negative else rows[:, : scan.colors]
+            # Round a negative lies clear film, which prints black.
+            srgb = _through(curves[0], steps) if negative else rows[:, : scan.colors]
             points = np.stack(np.meshgrid(np.arange(scan.size[1]), np.arange(top, bottom)), 2) + 0.5
             for place, curve in zip(places, curves, strict=True):
                 if (span := place.bounds().pixels(scan.size)[0]).start < bottom and top < span.stop:

@@ -43,9 +43,15 @@ def find_prints(scan: Photo) -> list[Placement]:
     found = _prints_in(picture, np.ones(size, np.uint8), _DEPTH)
     if not found and (inner := within_border(Placement.whole(size), picture, is_print=False)):
         found = _pictures_in(Outline(inner, np.ones(4)), picture, _DEPTH - 1)
-    if len(found) == 1 and found[0].area > _LARGEST:
+    if len(found) == 1 and _fills(found[0]):
         return []
     return _in_reading_order([place.on(scan.size) for place in found])
+
+
+def _fills(place: Placement) -> bool:
+    middles = place.to_scan(np.array([[-1, 0], [1, 0], [0, -1], [0, 1]]))
+    against_edge = min(middles.min(), (place.scan[::-1] - middles).min()) < 2.5
+    return place.area > (_LARGEST_ON_GLASS if against_edge else _LARGEST)
 
 
 def _reduced(scan: Photo, side: int) -> tuple[int, int]:
@@ -94,7 +100,7 @@ def _prints_on(
     if not sure or not (lone := sure[0]).stands_alone or lone.area < _SMALLEST_ALONE * area:
         return []
     clutter = sum(each.area for each in outlines if each is not lone)
-    on_glass = lone.is_true and abs(lone.place.angle) < 2 and lone.area < _LARGEST_ON_GLASS * area
+    on_glass = lone.is_true and abs(lone.place.angle) < 2
     against_rim = marked[rim].mean() > 0.15 and not on_glass
     is_thing = clutter > _CLUTTER * area or against_rim or _is_dish(lone.place, picture, off)
     return [] if is_thing else sure
