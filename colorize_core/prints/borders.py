@@ -10,7 +10,7 @@ from .placement import Placement
 from .sides import first_depths, fit_lines, moved_in, snapped, strips
 
 # Shares of the print's shorter side: the widest border, and how far in its plain part may start.
-_WIDEST, _PLAIN_WITHIN = 0.2, 0.07
+_WIDEST, PLAIN_WITHIN = 0.2, 0.07
 # A border keeps within this distance of its colour in L*a*b*: the first if smooth, the last if rough.
 _TOLERANCE = (3.0, 7.0)
 _PLAIN = 0.6  # the share of a ring round the print that has the border's colour
@@ -18,9 +18,9 @@ _LINE = 5  # pixels; anything thinner is a rule, writing or dust
 _SLACK = 2.0  # pixels by which the picture's edge may stray from a straight line
 
 
-def border_colors(place: Placement, picture: np.ndarray) -> list[np.ndarray]:
+def _colors(place: Placement, picture: np.ndarray) -> list[np.ndarray]:
     """The colour of each plain ring near the print's edge, the innermost first."""
-    depths = np.arange(0.5, 1 + _PLAIN_WITHIN * min(place.width, place.height))
+    depths = np.arange(0.5, 1 + PLAIN_WITHIN * min(place.width, place.height))
     rings = strips(place, picture, depths).swapaxes(0, 1).reshape(len(depths), -1, picture.shape[2])
     usual = np.median(rings, 1)
     shares = (np.linalg.norm(rings - usual[:, None], axis=2) < _TOLERANCE[0] + 1).mean(1)
@@ -33,7 +33,7 @@ def border_colors(place: Placement, picture: np.ndarray) -> list[np.ndarray]:
 
 def within_border(place: Placement, picture: np.ndarray, is_print: bool) -> Placement | None:
     """Unless `place` of the L*a*b* `picture` is known to be a print, all four edges must show."""
-    for color in border_colors(place, picture):
+    for color in _colors(place, picture):
         if inner := _within(place, picture, color, is_print):
             return inner
     return None

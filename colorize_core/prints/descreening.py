@@ -11,6 +11,7 @@ from ..imaging.pictures import Photo
 
 # As shares of the screen's frequency: all below the first is kept, and nothing above the second.
 _KEPT = (0.5, 0.9)
+_BLUR = 0.45  # of the period
 _PIXELS_PER_DOT = 2  # enough for all that is kept
 _BLOCK, _STRIDE = 8, 2
 # The calmest share of the picture shows the ink's grain, and this many times its power is taken off.
@@ -22,10 +23,15 @@ def descreened(view: Photo, period: float) -> Photo:
     grey = view.pixels[..., 0]
     ink, paper = np.quantile(grey[::3, ::3].numpy(), [0.002, 0.998]).tolist()
     scale = _PIXELS_PER_DOT / period
-    small = cv2.resize(
-        _low_passed(grey, period).numpy(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
+    sharp, soft = (
+        torch.from_numpy(cv2.resize(each, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+        for each in (
+            _low_passed(grey, period).numpy(),
+            cv2.GaussianBlur(grey.numpy(), (0, 0), _BLUR * period),
+        )
     )
-    clean = _without_grain(torch.from_numpy(small)[None, None])[0, 0]
+    # Either alone misleads the network more often: one is too smooth in places, the other too rough.
+    clean = (_without_grain(sharp[None, None])[0, 0] + soft) / 2
     return Photo(((clean - ink) / (paper - ink))[..., None])
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..imaging.pictures import Photo
-from .borders import border_colors, within_border
+from .borders import PLAIN_WITHIN, within_border
 from .outlines import Outline, outline_of
 from .placement import Placement
 from .sides import first_depths, strips
@@ -60,11 +60,18 @@ def _reduced(scan: Photo, side: int) -> tuple[int, int]:
 
 
 def _may_be_page(scan: Photo) -> bool:
-    """A glance that clears most photos at no cost."""
-    lightness = scan.lightness(size := _reduced(scan, _GLANCE))[0, 0].numpy()[..., None]
-    rim = np.ones(size, bool)
-    rim[1:-1, 1:-1] = False
-    return bool(border_colors(Placement.whole(size), lightness) or _papers(lightness, rim))
+    """A glance that clears most photos at no cost: it looks for plain paper near the edge."""
+    size = _reduced(scan, _GLANCE)
+    depths = np.arange(0.5, 1 + PLAIN_WITHIN * min(size))
+    rings = strips(Placement.whole(size), scan.lightness(size)[0, 0].numpy(), depths)[..., 0]
+    # All round at some depth, or along two neighbouring sides at the very edge.
+    corners = np.hstack([rings[:, 0], np.roll(rings[:, 0], 1, 0)])
+    return _has_plain_row(np.hstack(list(rings)), 0.6) or _has_plain_row(corners, _EVEN_CORNER)
+
+
+def _has_plain_row(tones: np.ndarray, share: float) -> bool:
+    ordered, count = np.sort(tones), int(share * tones.shape[1])
+    return bool((ordered[:, count:] - ordered[:, :-count]).min() < 2 * _TOLERANCE[0])
 
 
 def _prints_in(picture: np.ndarray, sheet: np.ndarray, depth: int) -> list[Placement]:
