@@ -37,11 +37,11 @@ class _Seen(NamedTuple):
     @classmethod
     def of(cls, line: Line, tones: np.ndarray, relief: np.ndarray) -> "_Seen":
         at = line.rows, line.columns
-        return cls(line, (tones[at] > _SOLID * line.white) & (relief[at] > _FAINTEST))
+        return cls(line, _ink(tones[at], relief[at], line.white))
 
     def is_still_in(self, tones: np.ndarray, relief: np.ndarray) -> bool:
         now = self.of(self.line, tones, relief).ink
-        if now.shape != self.ink.shape or (now & self.ink).sum() <= 0.35 * self.ink.sum():
+        if now.shape != self.ink.shape or (now & self.ink).sum() <= 0.45 * self.ink.sum():
             return False
         # A speckled light ground has ink everywhere.
         return bool((now & ~self.ink).sum() < 0.3 * now.size)
@@ -113,13 +113,18 @@ def _pen(tones: np.ndarray) -> np.ndarray:
     return np.ones((int(tones.size**0.5 * _STROKE) | 1,) * 2, np.uint8)
 
 
+def _ink(tones: np.ndarray, relief: np.ndarray, white: int) -> np.ndarray:
+    """Solid white on any ground, and the dimmer hairlines that stand well out of theirs."""
+    solid = (tones > _SOLID * white) & (relief > _FAINTEST)
+    return np.asarray(solid | ((tones > 0.55 * white) & (relief > 0.3 * white)))
+
+
 def _mark_letters(letters: np.ndarray, tones: np.ndarray, relief: np.ndarray, line: Line) -> None:
     """The whole line, of which only the clearest part may have been found."""
     tones, relief, size = tones[line.rows], relief[line.rows], int(line.size)
-    bright = (tones > _SOLID * line.white) & (relief > _FAINTEST)
-    ink = bright | ((tones > 0.55 * line.white) & (relief > 0.3 * line.white))
+    ink = _ink(tones, relief, line.white)
     # What reaches out of the line is a thing in the picture.
-    count, labels = cv2.connectedComponents(bright.view(np.uint8))
+    count, labels = cv2.connectedComponents((ink & (tones > _SOLID * line.white)).view(np.uint8))
     within = np.ones(count, bool)
     within[np.r_[0, labels[0], labels[-1]]] = False
     written = np.asarray(within[labels.astype(int)].any(0))
