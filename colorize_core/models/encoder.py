@@ -1,7 +1,5 @@
 """What the pretrained encoders share: where they come from, and taking one channel of lightness."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,11 +53,6 @@ class Encoder(nn.Module):
     def input_size(size: Size, scale: float = 1.0) -> Size:
         """The size at which a photo is encoded; `scale` is 1 in training."""
         raise NotImplementedError
-
-    @contextmanager
-    def in_bulk(self) -> Iterator[None]:
-        """For a training set or close-ups, a family may trade a little precision for speed."""
-        yield
 
     def _pretrained(self) -> Any:
         file = f"timm/{self.spec.timm_name}", "model.safetensors", self.spec.revision

@@ -150,13 +150,12 @@ def encode_examples(
             by_shape[example.seen.shape].append((row, example))
     device = next(encoder.parameters()).device
     count = _CPU_BATCH if device.type == "cpu" else _GPU_BATCH
-    with encoder.in_bulk():
-        for alike in by_shape.values():
-            for batch in (alike[start : start + count] for start in range(0, len(alike), count)):
-                seen = torch.from_numpy(np.stack([example.seen for _, example in batch]))
-                parts = (part.float().split(1) for part in encoder(seen[:, None].to(device)))
-                for (row, example), *features in zip(batch, *parts, strict=True):
-                    yield row, example, Features(*features)
+    for alike in by_shape.values():
+        for batch in (alike[start : start + count] for start in range(0, len(alike), count)):
+            seen = torch.from_numpy(np.stack([example.seen for _, example in batch]))
+            parts = (part.float().split(1) for part in encoder(seen[:, None].to(device)))
+            for (row, example), *features in zip(batch, *parts, strict=True):
+                yield row, example, Features(*features)
 
 
 def _store(record: np.void, example: Example, features: Features) -> None:

@@ -1,7 +1,5 @@
 """DINOv2, frozen: the normed tokens of three blocks, side by side."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -34,7 +32,6 @@ class DinoEncoder(Encoder):
         # Not a parameter, so that it stays on the CPU: MPS has no antialiased bicubic.
         grid = vit.pos_embed.detach()[:, 1:].unflatten(1, (_TRAINED_GRID, -1)).permute(0, 3, 1, 2)
         self._positions = grid.clone()
-        self._linear: Linear = linear
 
     @staticmethod
     def input_size(size: Size, scale: float = 1.0) -> Size:
@@ -46,14 +43,6 @@ class DinoEncoder(Encoder):
         short = min(round((cells / aspect) ** 0.5), int(cells**0.5))
         long = int(cells // short)
         return (14 * short, 14 * long) if height <= width else (14 * long, 14 * short)
-
-    @contextmanager
-    def in_bulk(self) -> Iterator[None]:
-        self._linear = int8_linear
-        try:
-            yield
-        finally:
-            self._linear = linear
 
     def forward(self, lightness: Tensor) -> Features:
         cells = self.patches(self._normalise(lightness))
@@ -69,7 +58,7 @@ class DinoEncoder(Encoder):
         taps = []
         for number, block in enumerate(self.blocks, 1):
             # In 8 bits, the first block would do more harm than all the others together.
-            tokens = _block(block, tokens, mask, linear if number == 1 else self._linear)
+            tokens = _block(block, tokens, mask, linear if number == 1 else int8_linear)
             if number in _TAPS:
                 taps.append(self.norm(tokens[:, :count]))
         last = taps[-1].float()

@@ -26,7 +26,8 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     if query.dtype != torch.bfloat16 or query.device.type != "cpu":
         return F.scaled_dot_product_attention(query, key, value, mask)
     # The fused CPU kernel multiplies in float32 on many processors, at half this speed.
-    heads = (part.flatten(0, 1) for part in (query, key.mT, value))
+    # Centring the keys changes no weight, and leaves smaller logits to be rounded.
+    heads = (part.flatten(0, 1) for part in (query, (key - key.mean(2, True)).mT, value))
     mixed = [
         torch.addmm(mask[0, 0], q, k, alpha=q.shape[1] ** -0.5).softmax(1) @ v
         for q, k, v in zip(*heads, strict=True)
@@ -46,22 +47,23 @@ def linear(layer: nn.Linear, tokens: Tensor, gelu: bool) -> Tensor:
 
 
 def int8_linear(layer: nn.Linear, tokens: Tensor, gelu: bool) -> Tensor:
-    """For float32 on a CPU, a product in 8 bits, with a scale for each token and each output.
+    """On an x86 CPU, a product in 8 bits, with a scale for each token and each output.
 
-    On AVX2 it is over twice as fast, and moves its features less than faint grain does.
+    It is twice as fast as float32 or bfloat16, and moves its features less than faint grain does.
     """
-    if not (_INT8 and tokens.device.type == "cpu" and tokens.dtype == torch.float32):
+    if not (_INT8 and tokens.device.type == "cpu"):
         return linear(layer, tokens, gelu)
     if layer not in _PACKED:
-        _PACKED[layer] = _packed(layer.weight)
-    rows = tokens.flatten(0, 1)
+        _PACKED[layer] = _packed(layer.weight.float())
+    rows = tokens.flatten(0, 1).float()
     step = torch.maximum(-rows.amin(1, True), rows.amax(1, True)).clamp_(min=1e-9) / 127
     # OpenCV rounds to bytes five times as fast as torch.
     levels = torch.from_numpy(cv2.convertScaleAbs((rows * step.reciprocal()).numpy(), beta=128))
     result = torch.ops.onednn.qlinear_pointwise(
-        levels, 1.0, 128, *_PACKED[layer], None, 1.0, 0, torch.float32, "none", [], ""
+        levels, 1.0, 128, *_PACKED[layer], None, 1.0, 0, tokens.dtype, "none", [], ""
     )
-    result = torch.addcmul(layer.bias, result, step, out=result).view(*tokens.shape[:2], -1)
+    result = torch.addcmul(layer.bias, result, step.to(result), out=result)
+    result = result.view(*tokens.shape[:2], -1)
     return torch.ops.aten.gelu_(result) if gelu else result
 
 
