@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -64,7 +65,8 @@ def test_one_channel_gives_what_timm_gives_for_a_grey_rgb_picture(name, seen):
     else:
         cells = original.forward_features(rgb)
         summary = cells.mean((2, 3))
-    found = build(NEW_MODELS[name]).eval().encoder(seen)
+    with patch.object(products, "_INT8", False):
+        found = build(NEW_MODELS[name]).eval().encoder(seen)
     # DenseNet's zero padding stands for a slightly different grey.
     assert error(found.summary, summary) < (1e-3 if is_vit else 0.03)
     assert error(found.cells, cells) < (1e-3 if is_vit else 0.06)
@@ -73,16 +75,14 @@ def test_one_channel_gives_what_timm_gives_for_a_grey_rgb_picture(name, seen):
 @torch.no_grad()
 def test_the_quick_products_give_what_the_public_ones_give(seen, monkeypatch):
     encoder = build(NEW_MODELS["dinov2"]).eval().encoder
+    quick = encoder(seen).cells
+    monkeypatch.setattr(products, "_INT8", False)
     fused = encoder(seen).cells
-    with encoder.in_bulk():
-        in_bulk = encoder(seen).cells
     grainy = encoder(seen + 0.01 * torch.randn(seen.shape, generator=torch.manual_seed(0))).cells
     monkeypatch.setattr(products, "_FUSED", False)
-    monkeypatch.setattr(products, "_INT8", False)
-    with encoder.in_bulk():
-        public = encoder(seen).cells
+    public = encoder(seen).cells
     assert error(fused, public) < 1e-4
-    assert error(in_bulk, public) < error(grainy, public)
+    assert error(quick, public) < error(grainy, public)
 
 
 def test_saving_and_loading_changes_nothing(model, small, tmp_path):

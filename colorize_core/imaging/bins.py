@@ -8,6 +8,12 @@ _B = torch.tensor([-84.0, -48, -28, -15, -6, 0, 6, 14, 24, 38, 58, 92])
 CENTRES = torch.cartesian_prod(_A, _B)  # (144, 2)
 
 
+def hue_certainty(probabilities: Tensor) -> Tensor:
+    """(N, bins) to (N, 1): 1 if all likely colours have one hue, and 0 if their hues cancel."""
+    chroma = probabilities @ CENTRES.norm(dim=1, keepdim=True)
+    return (probabilities @ CENTRES).norm(dim=1, keepdim=True) / (chroma + 1e-6)
+
+
 def share_out(ab: Tensor) -> tuple[Tensor, Tensor]:
     """Colours (*, 2) to four bins each (*, 4) and their shares, whose mean is the colour itself."""
     (a_bins, a_shares), (b_bins, b_shares) = _between(ab[..., 0], _A), _between(ab[..., 1], _B)

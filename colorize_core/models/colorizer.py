@@ -50,8 +50,14 @@ class Colorizer(nn.Module, ABC):
     def make_decoder(config: ModelConfig) -> Decoder: ...
 
     @abstractmethod
-    def predict(self, frame: EncodedFrame, scene: str, detail: str) -> ColorFrame:
-        """The likeliest colouring, with the model's latents if it has any."""
+    def predict(
+        self, frame: EncodedFrame, scene: str, detail: str, earlier: Tensor | None
+    ) -> ColorFrame:
+        """The likeliest colouring, with the model's latents if it has any.
+
+        In a film, `earlier` is the a*b* of the key frame before, moved to this one. What the model
+        must guess, it guesses as it did there.
+        """
 
     @abstractmethod
     def embed(self, photo: Photo) -> Tensor:

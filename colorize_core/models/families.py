@@ -20,12 +20,14 @@ _DINOV2 = DinoConfig(
     encoder=SMALL,
     width=192,
     depth=3,
+    mask_size=48,
     rebalance=RebalanceSettings(8, 16, 0.1, 0.97, 0.97),
     scale=1.276,  # 415 cells
     decoding={
-        "indoor": Decoding(variety=0.4, cast=-0.8, coherence=0.4, boldness=1.7, restraint=1.5),
-        "outdoor": Decoding(variety=0.3, cast=-0.1, coherence=0.4, boldness=1.7, restraint=1.8),
-        "human": Decoding(variety=0.3, cast=-0.6, coherence=0.3, boldness=1.1, restraint=0.7),
+        # Variety, cast, coherence, boldness, restraint and confidence.
+        "indoor": Decoding(0.7, -0.5, 0.4, 1.0, 0.4, 1.5),
+        "outdoor": Decoding(0.2, 0.1, 0.4, 1.2, 0.8, 1.1),
+        "human": Decoding(0.3, -0.5, 0.3, 0.9, 0.4, 0.4),
     },
 )
 NEW_MODELS: dict[str, ModelConfig] = {

@@ -54,7 +54,9 @@ class DenseNetColorizer(Colorizer):
         return getattr(self.own_encoders, head, self.encoder)
 
     @torch.no_grad()
-    def predict(self, frame: EncodedFrame, scene: str, detail: str) -> ColorFrame:
+    def predict(
+        self, frame: EncodedFrame, scene: str, detail: str, earlier: Tensor | None
+    ) -> ColorFrame:
         if detail not in ("auto", "low"):
             raise InputError(
                 "Finer detail needs the default model, dinov2. Load that, or set detail to auto."

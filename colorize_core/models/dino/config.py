@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...settings import CATEGORIES
-from ..config import ModelConfig, are_modest
+from ..config import ModelConfig, are_modest, is_whole
 
 
 @dataclass(frozen=True)
@@ -18,16 +18,21 @@ class Decoding:
     cast: float  # likewise
     coherence: float  # the share of the whole object's distribution in each place's
     boldness: float  # favours vivid colours
-    restraint: float  # disfavours reds and purples
+    restraint: float  # disfavours mauve, which is what a red and a blue average to
+    confidence: float = 0.0  # added to boldness where the hue is not in doubt
 
 
 @dataclass(frozen=True, kw_only=True)
 class DinoConfig(ModelConfig):
     decoding: dict[str, Decoding]  # for each category
+    mask_size: int = 0  # the mask head's; 0 is none
 
     def rules(self) -> dict[str, bool]:
         sound = (are_modest(each) and 0 <= each.coherence <= 1 for each in self.decoding.values())
-        return super().rules() | {"decoding": set(self.decoding) == set(CATEGORIES) and all(sound)}
+        return super().rules() | {
+            "decoding": set(self.decoding) == set(CATEGORIES) and all(sound),
+            "mask_size": is_whole(self.mask_size, 0, 256),
+        }
 
     @classmethod
     def parse(cls, values: dict[str, Any]) -> dict[str, Any]:

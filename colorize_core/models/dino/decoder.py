@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ...imaging.bins import CENTRES
 from ...prediction import Features
 from ..decoder import Blend, Decoder, Standardise
+from .masks import MaskHead, Masks
 
 
 class Outputs(NamedTuple):
@@ -18,6 +19,11 @@ class Outputs(NamedTuple):
     logits: Tensor  # (B, h, w, bins)
     embedding: Tensor  # (B, 12, h, w): close where two places share their colour
     edges: Tensor  # (B, 5, h, w), for the Upsampler
+    masks: Masks | None
+
+    def cpu(self) -> "Outputs":
+        masks = self.masks and Masks(*(part.cpu() for part in self.masks))
+        return Outputs(self.logits.cpu(), self.embedding.cpu(), self.edges.cpu(), masks)
 
 
 class DinoDecoder(Decoder):
@@ -31,7 +37,13 @@ class DinoDecoder(Decoder):
     _FINE = 64
 
     def __init__(
-        self, channels: int, summary_channels: int, heads: Iterable[str], width: int, depth: int
+        self,
+        channels: int,
+        summary_channels: int,
+        heads: Iterable[str],
+        width: int,
+        depth: int,
+        mask_size: int,
     ) -> None:
         fine = self._FINE
         super().__init__(
@@ -52,6 +64,7 @@ class DinoDecoder(Decoder):
             nn.Conv2d(fine + 32, fine, 3, padding=1), nn.ReLU(), nn.Conv2d(fine, fine, 1)
         )
         self.extras = nn.Linear(fine, 12 + 5)
+        self.masks = MaskHead(channels, width, fine, mask_size) if mask_size else None
         for layer in self.usual_style, self.extras:
             nn.init.normal_(layer.weight, std=0.005)
             nn.init.zeros_(layer.bias)
@@ -66,8 +79,8 @@ class DinoDecoder(Decoder):
 
     def forward(self, features: Features, blend: Blend, guide: Tensor, style: Tensor) -> Outputs:
         """`guide` is the encoder's input at 8 x 8 pixels a cell."""
-        tokens = self.from_cells(self.standardise(self.inputs(features)))
-        tokens = tokens + self.from_guide(_patches(guide * 4 - 2, 8))
+        cells = self.standardise(self.inputs(features))
+        tokens = self.from_cells(cells) + self.from_guide(_patches(guide * 4 - 2, 8))
         whole = self.from_summary(self.standardise_summary(features.summary)) * 0.3
         tokens = self.blocks(tokens + (whole + self.from_style(style))[:, None, None])
 
@@ -84,7 +97,9 @@ class DinoDecoder(Decoder):
         extras = self.extras(fine).float().permute(0, 3, 1, 2).contiguous()
         embedding, key, edges = extras.split([12, 1, 4], 1)
         key = level.permute(0, 3, 1, 2) + 0.1 * key
-        return Outputs(self._blend(fine, blend), embedding, torch.cat([key, edges.clamp(-4, 4)], 1))
+        edges = torch.cat([key, edges.clamp(-4, 4)], 1)
+        masks = self.masks(cells, tokens, fine, level) if self.masks else None
+        return Outputs(self._blend(fine, blend), embedding, edges, masks)
 
 
 class _Block(nn.Module):

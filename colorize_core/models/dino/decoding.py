@@ -2,45 +2,61 @@
 
 The distribution's mean is safe but drab, and its peak is vivid but flips between hues on a plain
 wall. So it is mixed with that of the whole object and tilted towards chroma, and its
-median is taken, which leans to the likelier hue without ever jumping.
+median is taken, which leans to the likelier hue without ever jumping. An object whose hue
+that leaves open is then given one; see `guessing.py`.
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging import kernel
-from ...imaging.bins import CENTRES
-from ...imaging.filters import Size, as_image, size_of, smoothstep
+from ...imaging.bins import CENTRES, hue_certainty
+from ...imaging.filters import Size, as_image, resize, size_of, smoothstep
 from .config import Decoding
 from .decoder import Outputs
+from .faces import Face
+from .guessing import guess
+from .segments import find_segments
 
 _CHROMA = CENTRES.norm(dim=1)
 _RARITY = (1 + _CHROMA / 16).log()
-# 0 up to the hue of skin. Guessing red or purple is wrong more often, and shows more, than other hues.
+# 0 up to the hue of skin.
 _REDNESS = (1 + (CENTRES[:, 0] - CENTRES[:, 1].relu() - 1).relu() / 8).log()
 _DARK = (0.1, 0.45)
+_SURE_OF_HUE = (0.55, 0.85)
 # The kernel to this power hardly reaches past one object.
 _TIGHTNESS = 4
 _BLOCKS = 190  # about this many stand for the photo, so that the cost grows only with its places
 
 
-def choose_colors(outputs: Outputs, decoding: Decoding) -> tuple[Tensor, Tensor]:
-    """a*b* (1, 2, h, w) for one photo, and the distribution (1, bins, h, w) that it stands for."""
+def choose_colors(
+    outputs: Outputs, decoding: Decoding, faces: Sequence[Face], earlier: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """a*b* (1, 2, h, w) for one photo, and the distribution (1, bins, h, w) that it stands for.
+
+    `earlier` (1, 2, H, W) is the colour of a film's key frame before, moved to this one.
+    """
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
     grid, affinity = size_of(outputs.embedding), object_affinity(outputs)
     # A thing smaller than a block has no like, and keeps its own distribution.
     shared = (affinity @ by_block(probabilities, grid) + 0.1 * probabilities) / (
         affinity.sum(1, keepdim=True) + 0.1
     )
-    scores = probabilities.lerp(shared, decoding.coherence).add_(1e-7).log2_().mul_(math.log(2))
+    shared = probabilities.lerp(shared, decoding.coherence)
+    sure = smoothstep(hue_certainty(shared), *_SURE_OF_HUE)
+    scores = shared.add_(1e-7).log2_().mul_(math.log(2))
 
     # In the dark the tilt turns round, or black clothes would come out maroon and navy.
     lit = smoothstep(outputs.edges[0, 0].reshape(-1, 1), *_DARK)
-    scores.addcmul_(decoding.boldness * (1.4 * lit - 0.4), _RARITY)
+    scores.addcmul_((decoding.boldness + decoding.confidence * sure) * (1.4 * lit - 0.4), _RARITY)
     ab = median((scores - decoding.restraint * _REDNESS).softmax(1))
+    if outputs.masks:
+        by_place = None if earlier is None else resize(earlier, grid)[0].flatten(1).T
+        ab = guess(ab, probabilities, find_segments(outputs.masks, grid, faces), by_place)
     return as_image(ab, grid), as_image(scores.softmax(1), grid)
 
 

@@ -5,12 +5,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging import bins, kernel
+from ...imaging.filters import smoothstep
 from ...imaging.upsampling import Upsampler
 from ..batch import Batch, rarity
 from ..decoder import Blend
 from .decoder import DinoDecoder, Outputs
+from .masks import Masks
 
 _STYLE_NOISE = 0.6
+_ANCHORS = 40  # in each photo
 
 
 def losses(
@@ -32,12 +35,15 @@ def losses(
     entropy = -(log_probabilities.gather(3, targets) * shares).sum(3)
     mean = (log_probabilities.exp() @ bins.CENTRES.to(middle.device)).permute(0, 3, 1, 2)
 
-    return {
+    parts = {
         "entropy": (entropy * rarity(middle, rare_weight)).mean(),
         "mean": 0.06 * _robust((mean - middle).flatten(2).mT),
         "style": 0.1 * F.mse_loss(usual_style, style),
         **_pixel_losses(outputs, mean.detach(), middle, batch),
     }
+    if outputs.masks:
+        parts["masks"] = _mask_loss(outputs.masks, middle, mean.detach(), batch)
+    return parts
 
 
 def _pixel_losses(
@@ -60,6 +66,33 @@ def _pixel_losses(
         points[:, asked], points[:, hinted], missing[:, hinted]
     )
     return {"edges": 0.04 * (_robust(residual) + _robust(blur)), "hints": 0.15 * _robust(left)}
+
+
+def _mask_loss(masks: Masks, true: Tensor, mean: Tensor, batch: Batch) -> Tensor:
+    """Teaches the masks of places that were more vivid than predicted: those of the same hue."""
+    height, width = true.shape[2:]
+    true, mean = true.flatten(2).mT, mean.flatten(2).mT
+    # Without the light's colour, or a whole room would be one object.
+    true = true - (true - mean).median(1, keepdim=True).values
+    chroma = true.norm(dim=2) + 1e-3
+    surprise = smoothstep(chroma, 10, 24) * smoothstep((true - mean).norm(dim=2), 9, 26)
+    # Drawn by photo, as the style's noise is. The root keeps one wall from taking every anchor.
+    chance = torch.rand(64, height * width, device=true.device)[batch.numbers % 64]
+    anchors = (chance.log() / (surprise + 1e-6)).topk(_ANCHORS).indices
+    weight = surprise.gather(1, anchors) * (surprise.sum(1, keepdim=True) / _ANCHORS).clamp(max=1)
+
+    hue = true / chroma[..., None]
+    alike = smoothstep(hue.take_along_dim(anchors[..., None], 1) @ hue.mT, 0.8, 0.94)
+    # Shade and highlights lower an object's chroma, but keep its hue.
+    target = alike * smoothstep(chroma[:, None] / chroma.gather(1, anchors)[..., None], 0.2, 0.5)
+    rows, columns = (torch.arange(side, device=true.device).float() for side in (height, width))
+    position = torch.cartesian_prod(rows, columns) / (height * width) ** 0.5
+    near = 1 / (1 + (torch.cdist(position, position) / 0.25).square())
+    # Black and white show no hue, so they say little of which object they lie on.
+    level = F.avg_pool2d(batch.seen, 4).flatten(2)
+    shows = 0.2 + 0.8 * smoothstep(level, 0.04, 0.2) * (1 - smoothstep(level, 0.9, 1))
+    weights = weight[..., None] * near[anchors] * shows
+    return 6 * F.binary_cross_entropy_with_logits(masks.logits(anchors), target, weights)
 
 
 def style_of(batch: Batch) -> Tensor:

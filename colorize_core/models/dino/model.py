@@ -36,13 +36,21 @@ class DinoColorizer(Colorizer):
 
     @staticmethod
     def make_decoder(config: ModelConfig) -> DinoDecoder:
+        assert isinstance(config, DinoConfig)
         summary_channels = config.encoder.summary_channels
         return DinoDecoder(
-            config.channels, summary_channels, config.heads, config.width, config.depth
+            config.channels,
+            summary_channels,
+            config.heads,
+            config.width,
+            config.depth,
+            config.mask_size,
         )
 
     @torch.no_grad()
-    def predict(self, frame: EncodedFrame, scene: str, detail: str) -> ColorFrame:
+    def predict(
+        self, frame: EncodedFrame, scene: str, detail: str, earlier: Tensor | None
+    ) -> ColorFrame:
         (cells, summary), probabilities = frame.encoding.features, frame.encoding.probabilities
         blend, decoding = (
             self.blend(scene, probabilities),
@@ -50,10 +58,10 @@ class DinoColorizer(Colorizer):
         )
         style = self.decoder.style_of(summary.to(self.where()))
         style += style.new_tensor([decoding.variety, decoding.cast])
-        outputs = self._decode(frame.encoding, blend, style)
-        ab, distribution = choose_colors(outputs, decoding)
+        outputs, faces = self._decode(frame.encoding, blend, style), self.find_faces(cells)
+        ab, distribution = choose_colors(outputs, decoding, faces, earlier)
         guide = _guide(frame.encoding, outputs)
-        embedding, faces = outputs.embedding.half(), self.find_faces(cells)
+        embedding = outputs.embedding.half()
         latents = Latents(cells, distribution.half(), embedding, outputs.edges, guide, tuple(faces))
         colored = ColorFrame.of(frame, Upsampler.build(outputs.edges, guide).colors(ab), latents)
         if not (close_ups := self._close_ups(frame, faces, detail)):
@@ -102,8 +110,7 @@ class DinoColorizer(Colorizer):
         def encoded() -> tuple[Tensor, Encoding]:
             height, width = (side * self.config.encoder.stride for side in close_up.grid)
             lightness = frame.photo.part(close_up.box).lightness((height, width))
-            with self.encoder.in_bulk():
-                return lightness, self.encode(lightness)[0]
+            return lightness, self.encode(lightness)[0]
 
         return frame.memo.once(close_up, encoded)
 
@@ -114,7 +121,7 @@ class DinoColorizer(Colorizer):
         with mixed_precision(device, dtype):
             features = self.compact(Features(cells.to(device, dtype), summary.to(device)))
             outputs = self.decoder(features, blend, guide.to(device), style)
-        return Outputs(*(part.cpu() for part in outputs))
+        return outputs.cpu()
 
 
 def _guide(encoding: Encoding, outputs: Outputs) -> Tensor:
