@@ -1,17 +1,22 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
+from colorize_core.film.memory import ColorMemory
 from colorize_core.imaging.bins import CENTRES
+from colorize_core.imaging.pictures import Photo
 from colorize_core.models.dino.decoding import median
 from colorize_core.models.dino.faces import Face
 from colorize_core.models.dino.guessing import guess
 from colorize_core.models.dino.masks import Masks
 from colorize_core.models.dino.segments import find_segments
+from colorize_core.prediction import ColorFrame
 
 GRID = 20, 30
 GREY, RED, BLUE, SKIN = (0, 0), (50, 24), (4, -48), (18, 24)
-# The left third and the rest.
-COAT = (torch.arange(GRID[0] * GRID[1]) % GRID[1]) < 10
+# The left tenth, since a larger thing is a backdrop.
+COAT = (torch.arange(GRID[0] * GRID[1]) % GRID[1]) < 3
 
 
 def odds(shares):
@@ -61,10 +66,10 @@ def test_a_crowd_in_uniform_gets_none_either(probabilities):
 
 
 def test_a_hand_on_the_coat_keeps_its_colour(probabilities):
-    probabilities[95] = odds({SKIN: 0.8, GREY: 0.1, RED: 0.1})
+    probabilities[91] = odds({SKIN: 0.8, GREY: 0.1, RED: 0.1})
     average = median(probabilities)
-    assert COAT[95] and torch.equal(
-        guess(average, probabilities, segments_with(0.7), None)[95], average[95]
+    assert COAT[91] and torch.equal(
+        guess(average, probabilities, segments_with(0.7), None)[91], average[91]
     )
 
 
@@ -72,3 +77,15 @@ def test_a_film_keeps_the_hue_that_it_guessed_before(probabilities):
     earlier = COAT[:, None] * torch.tensor([2.0, -20])
     ab = guess(median(probabilities), probabilities, segments_with(0.7), earlier)
     assert ab[COAT, 1].max() < -12
+
+
+def test_a_colour_is_remembered_through_a_grey_key_frame_but_not_a_cut():
+    lightness = torch.rand(1, 1, 40, 40, generator=torch.Generator().manual_seed(0)) * 100
+    red, memory = torch.tensor(RED).float().view(1, 2, 1, 1).expand(1, 2, 40, 40), ColorMemory()
+    for ab in red, 0 * red:
+        frame = ColorFrame(
+            photo=Photo(lightness[0, 0, ..., None]), number=0, lightness=lightness, ab=ab, shot=0
+        )
+        memory.keep(frame, memory.recall(frame))
+    assert torch.allclose(memory.recall(frame), red, rtol=0.1)
+    assert memory.recall(replace(frame, shot=1)) is None

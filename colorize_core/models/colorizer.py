@@ -55,8 +55,8 @@ class Colorizer(nn.Module, ABC):
     ) -> ColorFrame:
         """The likeliest colouring, with the model's latents if it has any.
 
-        In a film, `earlier` is the a*b* of the key frame before, moved to this one. What the model
-        must guess, it guesses as it did there.
+        In a film, `earlier` is the a*b* that the shot has had so far, moved to this frame. What the
+        model must guess, it guesses as it did before.
         """
 
     @abstractmethod

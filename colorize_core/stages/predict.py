@@ -7,9 +7,9 @@ from functools import partial
 import torch
 
 from ..errors import InputError
+from ..film.memory import ColorMemory
 from ..guidance.variations import vary
 from ..imaging.filters import size_of
-from ..imaging.flow import follow
 from ..imaging.pictures import Picture, Pictures
 from ..models.colorizer import Colorizer
 from ..models.objects.loading import SegmenterSource, segmenter_on
@@ -61,19 +61,15 @@ def predict_stream(
     segmenter: SegmenterSource | None = None,
 ) -> Iterator[Frame]:
     segmenter = segmenter or partial(segmenter_on, colorizer.where())
-
-    last: ColorFrame | None = None
+    memory = ColorMemory()
 
     def colored(frame: EncodedFrame) -> ColorFrame:
-        nonlocal last
         if isinstance(frame, EncodedScan):
             cells = [size_of(each.encoding.features.cells) for each in frame.prints]
             return compose(frame, frame.places, [colored(each) for each in frame.prints], cells)
-        earlier = None
-        if last and last.shot == frame.shot:
-            earlier = follow(last.ab, last.lightness, frame.lightness)
+        earlier = memory.recall(frame)
         likeliest = colorizer.predict(frame, scene, detail, earlier)
-        last = None if frame.shot is None else likeliest
+        memory.keep(likeliest, earlier)
         return vary(likeliest, seed, segmenter) if seed else likeliest
 
     return (colored(frame) if isinstance(frame, EncodedFrame) else frame for frame in frames)

@@ -38,7 +38,7 @@ def choose_colors(
 ) -> tuple[Tensor, Tensor]:
     """a*b* (1, 2, h, w) for one photo, and the distribution (1, bins, h, w) that it stands for.
 
-    `earlier` (1, 2, H, W) is the colour of a film's key frame before, moved to this one.
+    `earlier` (1, 2, H, W) is the colour that a film's shot has had so far, moved to this frame.
     """
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
     grid, affinity = size_of(outputs.embedding), object_affinity(outputs)

@@ -29,15 +29,15 @@ _TYPICAL = (0.7, 0.9)  # the overlap of a place's distribution with its segment'
 _NOTICED, _BACKDROP = (0.0, 0.03), (0.1, 0.3)  # shares of the photo
 _STRENGTH = 0.75  # of the usual colour of that hue
 _GARISH = (28.0, 12.0)  # chroma, for a garment and for a backdrop
-# In log-odds: what a hue loses once another object has it, gains if this one had it in the key frame
-# before, and loses if it would be a faint red, which passes for sepia or for skin.
-_VARIETY, _MEMORY, _FAINT_RED = 0.8, 5.0, 0.6
+# In log-odds. A hue loses once another object has it, and if it would be a faint red, which passes
+# for sepia or for skin. It gains if the object shows it without a guess, or did earlier in the shot.
+_VARIETY, _FAINT_RED, _OWN, _MEMORY = 0.8, 0.6, 0.8, 8.0
 
 
 def guess(ab: Tensor, probabilities: Tensor, segments: Segments, earlier: Tensor | None) -> Tensor:
     """Change `ab` (places, 2), which was taken from `probabilities` (places, bins).
 
-    In a film, `earlier` (places, 2) is the colour that each place had in the key frame before.
+    In a film, `earlier` (places, 2) is the colour that each place has had in its shot.
     """
     pooled = segments.mean(probabilities)
     dyed = pooled @ _DYED[:, None]
@@ -48,11 +48,9 @@ def guess(ab: Tensor, probabilities: Tensor, segments: Segments, earlier: Tensor
 
     scores = ((pooled * _DYED) @ _OF_HUE + 1e-5).log()
     scores -= _FAINT_RED * (1 - trust * strength * most / _GARISH[0]) * _ANGLES.cos().relu()
+    scores += _OWN * smoothstep(segments.mean(_hues_shown(ab)), *_SHOWS)
     if earlier is not None:
-        bins, shares = share_out(earlier)
-        scores += _MEMORY * segments.mean(
-            ((shares * _DYED[bins])[..., None] * _OF_HUE[bins]).sum(1)
-        )
+        scores += _MEMORY * segments.mean(_hues_shown(earlier))
     hues = _hues(scores, dyed, segments)
     colors = _colors(pooled, hues, strength, most, segments.mean(ab))
 
@@ -63,6 +61,12 @@ def guess(ab: Tensor, probabilities: Tensor, segments: Segments, earlier: Tensor
         ((probabilities @ _CHROMA)[:, None] / (pooled @ _CHROMA + 1e-6)).clamp(0.4, 1.2).sqrt()
     )
     return ab * (1 - shares.sum(1, keepdim=True)) + (shares * shading) @ colors
+
+
+def _hues_shown(ab: Tensor) -> Tensor:
+    """(places, hues): how far each place is dyed in each hue."""
+    bins, shares = share_out(ab)
+    return ((shares * _DYED[bins])[..., None] * _OF_HUE[bins]).sum(1)
 
 
 def _hues(scores: Tensor, dyed: Tensor, segments: Segments) -> Tensor:
