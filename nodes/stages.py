@@ -98,7 +98,6 @@ class PredictAB(io.ComfyNode):
                 image,
                 model,
                 scene,
-                segmenter=host.segmenter,
                 progress=host.progress_bar(),
                 **settings,
             )

@@ -93,7 +93,7 @@ class Variations(io.ComfyNode):
         model, progress = host.loaded(colorizer), host.progress_bar()
         small, shown = preview_photo(image, _VARIED), []
         for seed in range((page - 1) * count, page * count):
-            ab = cc.predict_ab(image, model, scene, seed=seed, segmenter=host.segmenter)
+            ab = cc.predict_ab(image, model, scene, seed=seed)
             shown.append(_served(cc.merge_lab(small, cc.rebalance(ab))) | {"seed": seed})
             progress(len(shown), count)
         return io.NodeOutput(ui={"colorize_variations": shown})

@@ -79,9 +79,7 @@ def test_finer_detail_keeps_the_palette_and_the_seeds_colors(grey, dinov2, seed)
     )
     broad = [Image.fromarray(picture).reduce(64) for picture in (low, high)]
     assert distance(*broad) < 1.5
-    assert (
-        distance(low[TEETH], high[TEETH]) > 3
-    )  # a seed dyes its objects flat, but leaves the face
+    assert distance(low[TEETH], high[TEETH]) > 3
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -8,7 +8,7 @@ from colorize_core.imaging.bins import CENTRES
 from colorize_core.imaging.pictures import Photo
 from colorize_core.models.dino.decoding import median
 from colorize_core.models.dino.faces import Face
-from colorize_core.models.dino.guessing import guess
+from colorize_core.models.dino.guessing import DRAWS, guess
 from colorize_core.models.dino.masks import Masks
 from colorize_core.models.dino.segments import find_segments
 from colorize_core.prediction import ColorFrame
@@ -89,3 +89,19 @@ def test_a_colour_is_remembered_through_a_grey_key_frame_but_not_a_cut():
         memory.keep(frame, memory.recall(frame))
     assert torch.allclose(memory.recall(frame), red, rtol=0.1)
     assert memory.recall(replace(frame, shot=1)) is None
+
+
+def test_a_face_is_never_guessed(probabilities):
+    average, face = median(probabilities), 11 * GRID[1] + 1
+    ab = guess(average, probabilities, segments_with(0.7, [Face(5.75, 0.75, 3.0)]))
+    assert torch.equal(ab[face], average[face]) and (ab[1] - average[1]).norm() > 5
+
+
+def test_seeds_draw_one_hue_each_for_the_whole_object(probabilities):
+    average, segments, hues = median(probabilities), segments_with(0.7), set()
+    for seed in range(12):
+        noise = torch.randn(len(COAT), DRAWS, generator=torch.Generator().manual_seed(seed))
+        coat = guess(average, probabilities, segments, noise=noise)[COAT]
+        assert torch.cosine_similarity(coat, coat[:1]).min() > 0.98
+        hues.add("red" if coat[0, 1] > 0 else "blue")
+    assert hues == {"red", "blue"}

@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 from helpers import ab, distance
+from skimage import data
 
 import colorize_core as cc
+from colorize_core.models.objects.sam import Segmenter
 
 # Parts of the astronaut's suit, far from each other.
 SUIT = np.s_[400:440, 200:240], np.s_[290:320, 40:80], np.s_[300:330, 150:190]
 FACE, HAIR = np.s_[115:130, 195:210], np.s_[30:50, 200:240]
+SAUCER, TABLE = np.s_[230:260, 100:140], np.s_[40:80, 480:560]
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +43,13 @@ def test_a_seed_repeats(grey, dinov2, results):
     assert np.array_equal(results[0], cc.colorize(grey, dinov2, seed=1, detail="low"))
 
 
-def test_a_further_seed_needs_no_object_model(grey, dinov2, scene, results):
-    further = cc.predict_ab(grey, dinov2, scene, detail="low", seed=9, segmenter=pytest.fail)
-    assert distance(cc.merge_lab(grey, cc.rebalance(further)), results[0]) > 1
+def test_seeds_need_no_object_model(grey, dinov2, results, monkeypatch):
+    monkeypatch.setattr(Segmenter, "embed", pytest.fail)
+    assert distance(cc.colorize(grey, dinov2, seed=9, detail="low"), results[0]) > 1
+
+
+def test_a_model_without_a_mask_head_has_seeds_too(dinov2, monkeypatch):
+    monkeypatch.setattr(dinov2.decoder, "masks", None)
+    results = [cc.colorize(data.coffee(), dinov2, seed=seed) for seed in range(1, 5)]
+    saucer, table = (means(results, place).std(0).sum() for place in (SAUCER, TABLE))
+    assert saucer > 5 and saucer > 2 * table

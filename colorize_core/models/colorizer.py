@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from ..errors import InputError
 from ..imaging.contrast import stretch
 from ..imaging.filters import Size
+from ..imaging.grain import degrained
 from ..imaging.pictures import Photo
 from ..prediction import ColorFrame, EncodedFrame, Encoding, Features
 from ..settings import CATEGORIES, GENERAL
@@ -51,9 +52,9 @@ class Colorizer(nn.Module, ABC):
 
     @abstractmethod
     def predict(
-        self, frame: EncodedFrame, scene: str, detail: str, earlier: Tensor | None
+        self, frame: EncodedFrame, scene: str, detail: str, seed: int, earlier: Tensor | None
     ) -> ColorFrame:
-        """The likeliest colouring, with the model's latents if it has any.
+        """The likeliest colouring, or with a `seed` another; with the model's latents if it has any.
 
         In a film, `earlier` is the a*b* that the shot has had so far, moved to this frame. What the
         model must guess, it guesses as it did before.
@@ -78,7 +79,7 @@ class Colorizer(nn.Module, ABC):
     @torch.no_grad()
     def encode(self, lightness: Tensor) -> list[Encoding]:
         """L* (B, 1, H, W), at a size that the encoder takes."""
-        device, seen = self.where(), stretch(lightness)
+        device, seen = self.where(), degrained(stretch(lightness), self.config.degrain)
         if device.type == "cpu" and self.precision() not in (torch.float32, fast_dtype(device)):
             self.encoder.float()  # it came from a GPU, and this CPU has no such instructions
         cells, summary = self.encoder(seen.to(device))

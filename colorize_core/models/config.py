@@ -20,6 +20,8 @@ class ModelConfig:
     projection: int = 0
     # The side of the base pass, as a multiple of the side that the decoder was trained at.
     scale: float = 1.0
+    # The largest step of lightness, in 0..1, that is smoothed out of a grainy photo for the encoder.
+    degrain: float = 0.0
     normalisation: Normalisation = field(default_factory=Normalisation)
     # How the model was made. For people only: nothing reads it.
     notes: dict[str, Any] = field(default_factory=dict, compare=False)
@@ -33,6 +35,10 @@ class ModelConfig:
         """Of the decoder's input."""
         return self.projection or self.encoder.channels
 
+    def for_few_photos(self) -> "ModelConfig":
+        """Without what a new model could not learn from a small folder."""
+        return self
+
     def rules(self) -> dict[str, bool]:
         """Whether each value is sound. Files come from strangers, so sizes are bounded too."""
         return {
@@ -40,6 +46,7 @@ class ModelConfig:
             "depth": is_whole(self.depth, 1, 32),
             "projection": is_whole(self.projection, 0, self.encoder.channels),
             "scale": 0.5 <= self.scale <= 2,
+            "degrain": 0 <= self.degrain <= 0.2,
             "heads": 0 < len(self.heads) == len(set(self.heads) & {*CATEGORIES, GENERAL}),
             "normalisation": are_modest(self.normalisation) and self.normalisation.std > 0.01,
         }

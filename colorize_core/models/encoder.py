@@ -48,6 +48,7 @@ class Encoder(nn.Module):
     def __init__(self, spec: EncoderSpec, normalisation: Normalisation) -> None:
         super().__init__()
         self.spec, self.normalisation = spec, normalisation
+        self.exact = False  # if so, it takes no shortcut in fewer bits than its own
 
     @staticmethod
     def input_size(size: Size, scale: float = 1.0) -> Size:

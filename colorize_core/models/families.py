@@ -22,6 +22,7 @@ _DINOV2 = DinoConfig(
     depth=3,
     mask_size=48,
     rebalance=RebalanceSettings(8, 16, 0.1, 0.97, 0.97),
+    degrain=0.024,
     scale=1.276,  # 415 cells
     decoding={
         # Variety, cast, coherence, boldness, restraint and confidence.

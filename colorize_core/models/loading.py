@@ -30,13 +30,15 @@ def load_colorizer(
     The first call for each model downloads its encoder; later calls work offline.
     With no `device`, CUDA is chosen, else MPS, else the CPU. `hub` replaces `model` and is never
     taken for a file, which suits a name that comes from someone else. `dtype` is torch.float32 or
-    torch.bfloat16; by default, the second where the device has instructions for it.
+    torch.bfloat16. By default it is the second where the device has instructions for it, and on x86
+    CPUs most of DINOv2's products are in 8 bits.
     """
     if dtype not in (None, torch.float32, torch.bfloat16):
         raise InputError(f"dtype must be torch.float32 or torch.bfloat16, not {dtype!r}.")
     chosen = choose_device(device)
     colorizer = read_weights(_hub_weights(hub) if hub else find_weights(model))
     colorizer.encoder.to(dtype or fast_dtype(chosen))
+    colorizer.encoder.exact = dtype is not None
     return colorizer.to(chosen).eval().requires_grad_(False)
 
 

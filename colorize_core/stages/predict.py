@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import torch
 
 from ..errors import InputError
 from ..film.memory import ColorMemory
-from ..guidance.variations import vary
 from ..imaging.filters import size_of
 from ..imaging.pictures import Picture, Pictures
 from ..models.colorizer import Colorizer
-from ..models.objects.loading import SegmenterSource, segmenter_on
 from ..prediction import ColorFrame, EncodedFrame, Frame, Prediction, Progress, collect, no_progress
 from ..prints.composing import compose
 from ..settings import DETAILS, check_choice, check_ranges
@@ -27,14 +24,13 @@ def predict_ab(
     *,
     detail: str = "auto",
     seed: int = 0,
-    segmenter: SegmenterSource | None = None,
     progress: Progress = no_progress,
 ) -> Prediction:
     """Predict the colour of each photo, at a small working size.
 
     `scene` is a category or the result of `scene_category`, whose features are reused if they came
     from this image and model. `detail` trades time for finer colour. Each `seed` but 0 gives another
-    plausible colouring, for which the object model is loaded.
+    plausible colouring.
     """
     check_choice("detail", detail, DETAILS)
     check_ranges(seed=seed)
@@ -47,20 +43,14 @@ def predict_ab(
             "Give SceneCategory and PredictAB the same batch."
         )
     frames = predict_stream(
-        _encoded(photos, scene, colorizer), colorizer, scene.choice, detail, seed, segmenter
+        _encoded(photos, scene, colorizer), colorizer, scene.choice, detail, seed
     )
     return Prediction(collect(frames, len(photos), progress), colorizer.config.rebalance)
 
 
 def predict_stream(
-    frames: Iterable[Frame],
-    colorizer: Colorizer,
-    scene: str,
-    detail: str,
-    seed: int,
-    segmenter: SegmenterSource | None = None,
+    frames: Iterable[Frame], colorizer: Colorizer, scene: str, detail: str, seed: int
 ) -> Iterator[Frame]:
-    segmenter = segmenter or partial(segmenter_on, colorizer.where())
     memory = ColorMemory()
 
     def colored(frame: EncodedFrame) -> ColorFrame:
@@ -68,9 +58,11 @@ def predict_stream(
             cells = [size_of(each.encoding.features.cells) for each in frame.prints]
             return compose(frame, frame.places, [colored(each) for each in frame.prints], cells)
         earlier = memory.recall(frame)
-        likeliest = colorizer.predict(frame, scene, detail, earlier)
-        memory.keep(likeliest, earlier)
-        return vary(likeliest, seed, segmenter) if seed else likeliest
+        color = colorizer.predict(frame, scene, detail, seed, earlier)
+        if seed:
+            color.latents_for("Seeds")  # a model without a distribution had nothing to draw from
+        memory.keep(color, earlier)
+        return color
 
     return (colored(frame) if isinstance(frame, EncodedFrame) else frame for frame in frames)
 

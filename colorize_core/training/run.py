@@ -46,10 +46,11 @@ def train(
     known = np.array([photo.category for photo in photos])
     architecture = options.arch or DEFAULT_MODEL
     shipped = find_weights(architecture) if architecture in SHIPPED_MODELS else None
-    if len(photos) < SMALL_FOLDER and shipped and not (options.fresh or options.end_to_end):
+    few = len(photos) < SMALL_FOLDER
+    if few and shipped and not (options.fresh or options.end_to_end):
         options = replace(options, start=options.start or architecture)
     start = find_weights(options.start) if options.start else None
-    colorizer = _starting_model(start, options).to(group.device).eval().requires_grad_(False)
+    colorizer = _starting_model(start, options, few).to(group.device).eval().requires_grad_(False)
     colorizer.encoder.to(fast_dtype(group.device))
     log.info("%s", f"Fine-tuning {options.start}" if start else "Training a new decoder")
 
@@ -108,11 +109,11 @@ def train(
         write_hub_folder(output.with_suffix(".hub"), output, colorizer.config, last)
 
 
-def _starting_model(start: Path | None, options: TrainingOptions) -> Colorizer:
+def _starting_model(start: Path | None, options: TrainingOptions, few: bool) -> Colorizer:
     """With only the general head, since a category's would not fit the retrained decoder."""
     torch.manual_seed(options.seed)
     new = NEW_MODELS[options.arch or DEFAULT_MODEL]
-    colorizer = read_weights(start) if start else build(new)
+    colorizer = read_weights(start) if start else build(new.for_few_photos() if few else new)
     heads = colorizer.config.heads
     if GENERAL not in heads or any(colorizer.encoder_of(h) is not colorizer.encoder for h in heads):
         raise InputError(

@@ -55,7 +55,7 @@ class DenseNetColorizer(Colorizer):
 
     @torch.no_grad()
     def predict(
-        self, frame: EncodedFrame, scene: str, detail: str, earlier: Tensor | None
+        self, frame: EncodedFrame, scene: str, detail: str, seed: int, earlier: Tensor | None
     ) -> ColorFrame:
         if detail not in ("auto", "low"):
             raise InputError(

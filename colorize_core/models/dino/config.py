@@ -1,7 +1,7 @@
 """The family's configuration."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,10 @@ class Decoding:
 class DinoConfig(ModelConfig):
     decoding: dict[str, Decoding]  # for each category
     mask_size: int = 0  # the mask head's; 0 is none
+
+    def for_few_photos(self) -> "DinoConfig":
+        """A decoder that is unsure of everything would guess a colour for everything."""
+        return replace(self, mask_size=0)
 
     def rules(self) -> dict[str, bool]:
         sound = (are_modest(each) and 0 <= each.coherence <= 1 for each in self.decoding.values())

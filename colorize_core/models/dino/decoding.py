@@ -8,6 +8,7 @@ that leaves open is then given one; see `guessing.py`.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -20,6 +21,7 @@ from .config import Decoding
 from .decoder import Outputs
 from .faces import Face
 from .guessing import guess
+from .masks import Masks
 from .segments import find_segments
 
 _CHROMA = CENTRES.norm(dim=1)
@@ -28,17 +30,29 @@ _RARITY = (1 + _CHROMA / 16).log()
 _REDNESS = (1 + (CENTRES[:, 0] - CENTRES[:, 1].relu() - 1).relu() / 8).log()
 _DARK = (0.1, 0.45)
 _SURE_OF_HUE = (0.55, 0.85)
+_GUESSED = (2.0, 6.0)  # a*b* units
 # The kernel to this power hardly reaches past one object.
 _TIGHTNESS = 4
 _BLOCKS = 190  # about this many stand for the photo, so that the cost grows only with its places
 
 
+class Colors(NamedTuple):
+    ab: Tensor  # (1, 2, h, w)
+    distribution: Tensor  # (1, bins, h, w), which `ab` stands for
+    guessed: Tensor  # (1, 1, h, w): 1 where a guess has changed the colour
+
+
 def choose_colors(
-    outputs: Outputs, decoding: Decoding, faces: Sequence[Face], earlier: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    """a*b* (1, 2, h, w) for one photo, and the distribution (1, bins, h, w) that it stands for.
+    outputs: Outputs,
+    decoding: Decoding,
+    faces: Sequence[Face],
+    earlier: Tensor | None,
+    noise: Tensor | None,
+) -> Colors:
+    """For one photo.
 
     `earlier` (1, 2, H, W) is the colour that a film's shot has had so far, moved to this frame.
+    `noise` is a seed's.
     """
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
     grid, affinity = size_of(outputs.embedding), object_affinity(outputs)
@@ -53,11 +67,13 @@ def choose_colors(
     # In the dark the tilt turns round, or black clothes would come out maroon and navy.
     lit = smoothstep(outputs.edges[0, 0].reshape(-1, 1), *_DARK)
     scores.addcmul_((decoding.boldness + decoding.confidence * sure) * (1.4 * lit - 0.4), _RARITY)
-    ab = median((scores - decoding.restraint * _REDNESS).softmax(1))
-    if outputs.masks:
+    ab = plain = median((scores - decoding.restraint * _REDNESS).softmax(1))
+    if outputs.masks or noise is not None:
+        masks = outputs.masks or Masks.around(_points(outputs))
         by_place = None if earlier is None else resize(earlier, grid)[0].flatten(1).T
-        ab = guess(ab, probabilities, find_segments(outputs.masks, grid, faces), by_place)
-    return as_image(ab, grid), as_image(scores.softmax(1), grid)
+        ab = guess(ab, probabilities, find_segments(masks, grid, faces), by_place, noise)
+    guessed = smoothstep((ab - plain).norm(dim=1, keepdim=True), *_GUESSED)
+    return Colors(*(as_image(each, grid) for each in (ab, scores.softmax(1), guessed)))
 
 
 def median(probabilities: Tensor) -> Tensor:
@@ -72,8 +88,12 @@ def median(probabilities: Tensor) -> Tensor:
 
 def object_affinity(outputs: Outputs) -> Tensor:
     """(places, blocks): how far each place belongs to the same object as each block of places."""
-    points = kernel.coordinates(outputs.embedding, outputs.edges[:, :1]) * _TIGHTNESS
+    points = _points(outputs)
     return kernel.affinity(points, by_block(points[0], size_of(outputs.embedding))[None])[0]
+
+
+def _points(outputs: Outputs) -> Tensor:
+    return kernel.coordinates(outputs.embedding, outputs.edges[:, :1]) * _TIGHTNESS
 
 
 def by_block(by_place: Tensor, grid: Size) -> Tensor:

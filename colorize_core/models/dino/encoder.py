@@ -58,7 +58,8 @@ class DinoEncoder(Encoder):
         taps = []
         for number, block in enumerate(self.blocks, 1):
             # In 8 bits, the first block would do more harm than all the others together.
-            tokens = _block(block, tokens, mask, linear if number == 1 else int8_linear)
+            product = linear if self.exact or number == 1 else int8_linear
+            tokens = _block(block, tokens, mask, product)
             if number in _TAPS:
                 taps.append(self.norm(tokens[:, :count]))
         last = taps[-1].float()

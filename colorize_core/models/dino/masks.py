@@ -20,6 +20,11 @@ class Masks(NamedTuple):
     metric: Tensor  # (B, places, C): how much each axis counts, as seen from this place
     biases: Tensor  # (B, places, 2): as the mask's anchor, and as one of its members
 
+    @classmethod
+    def around(cls, points: Tensor) -> "Masks":
+        """Plain balls in an embedding (B, places, C), for a model that has no mask head."""
+        return cls(points, torch.full_like(points, 0.25), torch.ones_like(points[..., :2]) * 0.75)
+
     def logits(self, anchors: Tensor) -> Tensor:
         """(B, N, places) for the places `anchors` (B, N)."""
         centre, metric, bias = (part.take_along_dim(anchors[..., None], 1) for part in self)

@@ -22,6 +22,7 @@ from .faces import Face, face_finder
 from .losses import losses
 from .muon import Muon
 from .reconciling import Composite
+from .seeds import draw
 from .turns import PROBED, turn_probe
 
 _PIXELS_PER_PLACE = 5
@@ -49,7 +50,7 @@ class DinoColorizer(Colorizer):
 
     @torch.no_grad()
     def predict(
-        self, frame: EncodedFrame, scene: str, detail: str, earlier: Tensor | None
+        self, frame: EncodedFrame, scene: str, detail: str, seed: int, earlier: Tensor | None
     ) -> ColorFrame:
         (cells, summary), probabilities = frame.encoding.features, frame.encoding.probabilities
         blend, decoding = (
@@ -58,8 +59,13 @@ class DinoColorizer(Colorizer):
         )
         style = self.decoder.style_of(summary.to(self.where()))
         style += style.new_tensor([decoding.variety, decoding.cast])
+        drawn = draw(seed, cells) if seed else None
+        if drawn:
+            style += drawn.style.to(style)
         outputs, faces = self._decode(frame.encoding, blend, style), self.find_faces(cells)
-        ab, distribution = choose_colors(outputs, decoding, faces, earlier)
+        ab, distribution, guessed = choose_colors(
+            outputs, decoding, faces, earlier, drawn and drawn.noise
+        )
         guide = _guide(frame.encoding, outputs)
         embedding = outputs.embedding.half()
         latents = Latents(cells, distribution.half(), embedding, outputs.edges, guide, tuple(faces))
@@ -67,7 +73,7 @@ class DinoColorizer(Colorizer):
         if not (close_ups := self._close_ups(frame, faces, detail)):
             return colored
 
-        composite = Composite(colored, size_of(cells))
+        composite = Composite(colored, size_of(cells), guessed)
         for close_up in close_ups:
             lightness, encoding = self._encode_part(frame, close_up)
             # No bolder than the whole photo, since a crop cannot tell the light that it is in.

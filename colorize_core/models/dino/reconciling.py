@@ -31,6 +31,8 @@ _MAY_BE_FLESH, _IS_FLESH = (0.22, 0.42), (0.5, 0.7)  # probabilities
 _SURE_OF_HUE = (0.65, 0.85)  # the length of the mean hue vector; foliage is above, clothes below
 # An object's area in cells of the base pass, weighted by affinity, for that pass to decide it.
 _RESOLVED = (0.75, 2.5)
+# A guessed thing counts as this much larger, since a close-up makes no guess and would undo it.
+_GUESS_WEIGHT = 3.0
 # The share of an object that lies in the feathered edge: what runs out of the crop must not change.
 _CUT_OFF, _NEAR_EDGE = (0.08, 0.25), (0.04, 0.12)
 # Teeth against their surround: the share of its chroma, and the distance in lightness and embedding.
@@ -42,9 +44,9 @@ _WHITENING = 0.6
 class Composite:
     """A frame's colour as close-ups are laid on it, one after another."""
 
-    def __init__(self, frame: ColorFrame, base: Size) -> None:
-        """`base` is the base pass's grid."""
-        self.frame, self._base = frame, base
+    def __init__(self, frame: ColorFrame, base: Size, guessed: Tensor) -> None:
+        """`base` is the base pass's grid, and `guessed` (1, 1, h, w) where it guessed."""
+        self.frame, self._base, self._guessed = frame, base, guessed
         self._lines = [(WHOLE, fit_lines(frame.ab, lab.lightness_to_grey(frame.lightness)))]
 
     def add(self, box: Box, outputs: Outputs, guide: Tensor, lightness: Tensor) -> None:
@@ -53,12 +55,15 @@ class Composite:
         # What MergeLAB would give the box now.
         lines = [crop(own, box.within(at), size) for at, own in self._lines if at.overlaps(box)]
         before = follow_lines(torch.stack(lines).sum(0), grey)
-        inset = Inset(box, _detail(before, box, outputs, guide, self._base))
+        guessed = crop(self._guessed, box, size)
+        inset = Inset(box, _detail(before, guessed, box, outputs, guide, self._base))
         self._lines.append((box, fit_lines(inset.detail, grey)))
         self.frame = replace(self.frame, insets=(*self.frame.insets, inset))
 
 
-def _detail(before: Tensor, box: Box, outputs: Outputs, guide: Tensor, base: Size) -> Tensor:
+def _detail(
+    before: Tensor, guessed: Tensor, box: Box, outputs: Outputs, guide: Tensor, base: Size
+) -> Tensor:
     """What the close-up of `box` adds to the a*b* that is there `before`."""
     size, places = size_of(guide), size_of(outputs.embedding)
     upsampler, feather = Upsampler.build(outputs.edges, guide), _feather(box, size)[None, None]
@@ -74,7 +79,8 @@ def _detail(before: Tensor, box: Box, outputs: Outputs, guide: Tensor, base: Siz
 
     # Where it is unsure, it may take a wrong colour off a small thing, but not guess another.
     along = (ab * before).sum(1, keepdim=True) / before.square().sum(1, keepdim=True).clamp(min=1)
-    shares = torch.cat([sure.maximum(flesh), objects.settled(_NEAR_EDGE)], 1)
+    kept = objects.settled(_NEAR_EDGE, 1 + _GUESS_WEIGHT * objects.mean(guessed))
+    shares = torch.cat([sure.maximum(flesh), kept], 1)
     trust, settled = upsampler.values(as_image(shares, places)).split(1, 1)
     ab = torch.lerp(before * along.clamp(0, 1).maximum(settled), ab, trust)
     shift = objects.mean(ab - before) * objects.settled(_CUT_OFF)
@@ -92,7 +98,7 @@ class _Objects:
     def __init__(self, outputs: Outputs, feather: Tensor, box: Box, base: Size) -> None:
         self._places, self._affinity = size_of(outputs.embedding), object_affinity(outputs)
         cells = (box.bottom - box.top) * base[0] * (box.right - box.left) * base[1]
-        self._resolved = smoothstep(self._affinity.mean(1, keepdim=True) * cells, *_RESOLVED)
+        self._cells = self._affinity.mean(1, keepdim=True) * cells
         self._at_edge = self.mean(1 - feather)
 
     def mean(self, image: Tensor) -> Tensor:
@@ -100,9 +106,10 @@ class _Objects:
         by_place = F.adaptive_avg_pool2d(image, self._places)[0].flatten(1).T
         return F.normalize(self._affinity, p=1, dim=1) @ by_block(by_place, self._places)
 
-    def settled(self, at_edge: tuple[float, float]) -> Tensor:
+    def settled(self, at_edge: tuple[float, float], weight: Tensor | float = 1) -> Tensor:
         """(places, 1): how far the wider view decides the object's colour."""
-        return self._resolved.maximum(smoothstep(self._at_edge, *at_edge))
+        resolved = smoothstep(self._cells * weight, *_RESOLVED)
+        return resolved.maximum(smoothstep(self._at_edge, *at_edge))
 
 
 def _whites(ab: Tensor, guide: Tensor, embedding: Tensor, sigma: float) -> Tensor:

@@ -20,6 +20,7 @@ _SAME = 0.72
 # Where each starts to count, and wholly does: a face's height in cells, and how many make a crowd.
 _RESOLVED, _CROWD = (1.4, 2.0), (2.5, 5.0)
 _NEAR = 5.0  # cells
+_ON_FACE = (0.36, 0.52)  # from its centre, in its heights
 
 
 class Segments(NamedTuple):
@@ -51,9 +52,10 @@ def find_segments(masks: Masks, grid: Size, faces: Sequence[Face] = ()) -> Segme
     members = _merged(_assign(_means(members) @ affinity), affinity)
     means = _means(_assign(_means(members) @ affinity))
     members, between = _assign(means @ by_anchor), means @ affinity @ means.T
+    crowd, face = _among(faces, grid)
     # A crowd in uniform holds together, but its hair and hands are too small for the masks.
-    cohesion = between.diag() * (1 - _means(members) @ _crowding(faces, grid))
-    return Segments(members, cohesion, _likeness(between))
+    cohesion = between.diag() * (1 - _means(members) @ crowd)
+    return Segments(members * (1 - face), cohesion, _likeness(between))
 
 
 def _exemplars(affinity: Tensor) -> list[int]:
@@ -88,12 +90,14 @@ def _likeness(between: Tensor) -> Tensor:
     return between / within.outer(within)
 
 
-def _crowding(faces: Sequence[Face], grid: Size) -> Tensor:
-    """(places,): 1 among many small faces."""
+def _among(faces: Sequence[Face], grid: Size) -> tuple[Tensor, Tensor]:
+    """Each (places,): 1 among many small faces, and 1 on a face."""
     centres, heights = torch.tensor(faces).view(-1, 3).split([2, 1], 1)
-    places = torch.cartesian_prod(*(torch.arange(side) / 2 for side in grid))
-    near = 1 - smoothstep(torch.cdist(places, centres), _NEAR, 2 * _NEAR)
-    return smoothstep(near @ (1 - smoothstep(heights[:, 0], *_RESOLVED)), *_CROWD)
+    places = torch.cartesian_prod(*(torch.arange(side) / 2 + 0.25 for side in grid))
+    distances = torch.cdist(places, centres)
+    near = 1 - smoothstep(distances, _NEAR, 2 * _NEAR)
+    crowd = smoothstep(near @ (1 - smoothstep(heights[:, 0], *_RESOLVED)), *_CROWD)
+    return crowd, 1 - smoothstep(distances / heights.T, *_ON_FACE).prod(1)
 
 
 def _means(members: Tensor) -> Tensor:

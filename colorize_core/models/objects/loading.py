@@ -15,7 +15,7 @@ from .sam import ImageEncoder, Segmenter
 REPO = "facebook/sam2.1-hiera-tiny"
 REVISION = "de431c4043854a71d8101e17995dfe596bf101a5"
 _FILE = "model.safetensors"
-_NEED = "Dabs, points, references and seeds need the object model, SAM 2.1 (156 MB)."
+_NEED = "Dabs, points and references need the object model, SAM 2.1 (156 MB)."
 
 # Gives the object model, ready on its device. It is called only when a photo must be embedded.
 SegmenterSource = Callable[[], Segmenter]
