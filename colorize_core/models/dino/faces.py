@@ -3,12 +3,14 @@
 The finder depends only on the frozen encoder, so one file serves every model that is built on it.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from ...imaging.filters import Size
 from ..encoder import EncoderSpec
 from ..shipped import with_shipped_weights
 
@@ -24,6 +26,16 @@ class Face(NamedTuple):
     y: float
     x: float
     height: float
+
+
+def from_faces(faces: Sequence[Face], grid: Size, up: float = 0) -> tuple[Tensor, Tensor]:
+    """In cells: each place's distance (places, faces) from each face, and their heights (faces,).
+
+    Places are half a cell wide and form `grid`. A face's centre is first moved `up` by its heights.
+    """
+    y, x, heights = torch.tensor(faces).view(-1, 3).T
+    places = torch.cartesian_prod(*(torch.arange(side) / 2 + 0.25 for side in grid))
+    return torch.cdist(places, torch.stack([y - up * heights, x], 1)), heights
 
 
 class FaceFinder(nn.Sequential):

@@ -79,7 +79,8 @@ class DinoColorizer(Colorizer):
             # No bolder than the whole photo, since a crop cannot tell the light that it is in.
             own = self.decoder.style_of(encoding.features.summary.to(self.where()))
             outputs = self._decode(encoding, blend, own.minimum(style))
-            composite.add(close_up.box, outputs, _guide(encoding, outputs), lightness)
+            shown = self.find_faces(encoding.features.cells)
+            composite.add(close_up.box, outputs, shown, _guide(encoding, outputs), lightness)
         return composite.frame
 
     def find_faces(self, cells: Tensor) -> list[Face]:
@@ -116,7 +117,8 @@ class DinoColorizer(Colorizer):
         def encoded() -> tuple[Tensor, Encoding]:
             height, width = (side * self.config.encoder.stride for side in close_up.grid)
             lightness = frame.photo.part(close_up.box).lightness((height, width))
-            return lightness, self.encode(lightness)[0]
+            # The filter would take a distant hand's fingers with the grain.
+            return lightness, self.encode(lightness, degrain=False)[0]
 
         return frame.memo.once(close_up, encoded)
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging.filters import Size, smoothstep
-from .faces import Face
+from .faces import Face, from_faces
 from .masks import Masks
 
 _MOST_SEGMENTS = 24
@@ -92,12 +92,10 @@ def _likeness(between: Tensor) -> Tensor:
 
 def _among(faces: Sequence[Face], grid: Size) -> tuple[Tensor, Tensor]:
     """Each (places,): 1 among many small faces, and 1 on a face."""
-    centres, heights = torch.tensor(faces).view(-1, 3).split([2, 1], 1)
-    places = torch.cartesian_prod(*(torch.arange(side) / 2 + 0.25 for side in grid))
-    distances = torch.cdist(places, centres)
+    distances, heights = from_faces(faces, grid)
     near = 1 - smoothstep(distances, _NEAR, 2 * _NEAR)
-    crowd = smoothstep(near @ (1 - smoothstep(heights[:, 0], *_RESOLVED)), *_CROWD)
-    return crowd, 1 - smoothstep(distances / heights.T, *_ON_FACE).prod(1)
+    crowd = smoothstep(near @ (1 - smoothstep(heights, *_RESOLVED)), *_CROWD)
+    return crowd, 1 - smoothstep(distances / heights, *_ON_FACE).prod(1)
 
 
 def _means(members: Tensor) -> Tensor:
