@@ -92,9 +92,8 @@ def test_a_colour_is_remembered_through_a_grey_key_frame_but_not_a_cut():
 
 
 def test_a_face_is_never_guessed(probabilities):
-    average, face = median(probabilities), 11 * GRID[1] + 1
-    ab = guess(average, probabilities, segments_with(0.7, [Face(5.75, 0.75, 3.0)]))
-    assert torch.equal(ab[face], average[face]) and (ab[1] - average[1]).norm() > 5
+    average, faces = median(probabilities), [Face(y, 0.75, 3.0) for y in (2.5, 7.5)]
+    assert torch.allclose(guess(average, probabilities, segments_with(0.7, faces)), average)
 
 
 def test_seeds_draw_one_hue_each_for_the_whole_object(probabilities):

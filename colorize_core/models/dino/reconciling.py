@@ -35,11 +35,11 @@ _SURE_OF_HUE = (0.65, 0.85)  # the length of the mean hue vector; foliage is abo
 _RESOLVED = (0.75, 2.5)
 # A guessed thing counts as this much larger, since a close-up makes no guess and would undo it.
 _GUESS_WEIGHT = 3.0
-_DARK_HAIR = (0.35, 0.6)  # lightness, where it ceases to be
+_DARK_HAIR, _DULL_HAIR = (0.35, 0.6), (7.0, 12.0)  # lightness and chroma, where it ceases to be
 _THIN_HAND = (0.1, 0.55)  # a share of skin
 _SMALL_FACE = (1.8, 3.0)  # its height in cells of the base pass, where it ceases to be
 # In a face's heights: where the head ends, from a centre that lies this far above the face's.
-_HEAD, _HAIR_LIFT = (0.6, 0.85), 0.25
+_HEAD, _HAIR_LIFT = (0.55, 0.8), 0.25
 # The share of an object that lies in the feathered edge: what runs out of the crop must not change.
 _CUT_OFF, _NEAR_EDGE = (0.08, 0.25), (0.04, 0.12)
 # Teeth against their surround: the share of its chroma, and the distance in lightness and embedding.
@@ -80,9 +80,10 @@ def _reconciled(
     places, upsampler = size_of(outputs.embedding), Upsampler.build(outputs.edges, guide)
     probabilities = outputs.logits[0].flatten(0, 1).softmax(1)
     sure = smoothstep((probabilities @ _HUES).norm(dim=1, keepdim=True), *_SURE_OF_HUE)
-    # What is dark round a small face is hair, unless the close-up is sure that it is foliage.
+    # What is dark and dull round a small face is hair, unless the close-up is sure that it is not.
+    dull = 1 - smoothstep(resize(_length(before), places).reshape(-1, 1), *_DULL_HAIR)
     dark = 1 - smoothstep(outputs.edges[0, 0].reshape(-1, 1), *_DARK_HAIR)
-    hair = objects.small_heads * dark * (1 - sure)
+    hair = objects.small_heads * dark * dull * (1 - sure)
     chance, settled = probabilities @ _FLESH[:, None], objects.settled(_CUT_OFF) * (1 - hair)
     # Only a small thing has the benefit of the doubt, or a wall would get brown stains.
     flesh = smoothstep(chance * (1 + hair), *_MAY_BE_FLESH) * (1 - settled)

@@ -21,6 +21,7 @@ _SAME = 0.72
 _RESOLVED, _CROWD = (1.4, 2.0), (2.5, 5.0)
 _NEAR = 5.0  # cells
 _ON_FACE = (0.36, 0.52)  # from its centre, in its heights
+_IS_FACE = (0.15, 0.3)  # the share of a segment that lies on faces; it is then never guessed
 
 
 class Segments(NamedTuple):
@@ -52,10 +53,10 @@ def find_segments(masks: Masks, grid: Size, faces: Sequence[Face] = ()) -> Segme
     members = _merged(_assign(_means(members) @ affinity), affinity)
     means = _means(_assign(_means(members) @ affinity))
     members, between = _assign(means @ by_anchor), means @ affinity @ means.T
-    crowd, face = _among(faces, grid)
     # A crowd in uniform holds together, but its hair and hands are too small for the masks.
-    cohesion = between.diag() * (1 - _means(members) @ crowd)
-    return Segments(members * (1 - face), cohesion, _likeness(between))
+    crowd, face = (_means(members) @ each for each in _among(faces, grid))
+    cohesion = between.diag() * (1 - crowd) * (1 - smoothstep(face, *_IS_FACE))
+    return Segments(members, cohesion, _likeness(between))
 
 
 def _exemplars(affinity: Tensor) -> list[int]:
