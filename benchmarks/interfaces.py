@@ -116,14 +116,18 @@ def nodes(path, model, folder):
             )
             return (ended - began) / 1000
 
-        loading, whole = np.median([(seconds(False), seconds(True)) for _ in range(11)][2:], 0)
-    pixels = torch.from_numpy(photo / np.float32(255))[None]
-    direct = race({"": partial(cc.colorize, pixels, model)}, 11)[""]
+        def direct():
+            """Once, as the nodes run. In a tight loop it would find the caches warm."""
+            pixels = torch.from_numpy(photo / np.float32(255))[None]
+            return seconds_for(partial(cc.colorize, pixels, model))
+
+        rounds = [(seconds(False), seconds(True), direct()) for _ in range(21)]
+        loading, whole, called = np.median(rounds[2:], 0)
     compare(
         "The nodes in a real server, less loading and saving",
         whole - loading,
         "The Python call",
-        direct,
+        called,
     )
 
 

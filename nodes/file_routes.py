@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,11 @@ from ..colorize_core.files.planning import record_of
 from ..colorize_core.files.previews import is_viewable, stand_in, thumbnail
 from ..colorize_core.files.report.entries import stamp
 from ..colorize_core.files.walking import is_hidden, readable, real_path
+from ..colorize_core.imaging.workers import lone_threads
 from . import folders
 
 # One at a time, since a page asks for many at once and each may be of a large scan.
-_drawing = ThreadPoolExecutor(1)
+_drawing = lone_threads(1)
 
 
 def add_file_routes() -> None:

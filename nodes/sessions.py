@@ -5,6 +5,7 @@ import base64
 import json
 import secrets
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from io import BytesIO
 from typing import Any
@@ -90,8 +91,12 @@ async def _draw(request: web.Request) -> web.Response:
         return _error("The request must be a JSON object that names a session.", 400)
     if (session := _sessions.get(asked["session"])) is None:
         return _error("The photo is no longer loaded. Run the node again.", 410)
+    # The thread ends with the request, so that its OpenMP team does not slow later runs.
+    thread = ThreadPoolExecutor(1)
+    answer = thread.submit(session.answer, asked)
+    thread.shutdown(wait=False)
     try:
-        return web.json_response(await asyncio.to_thread(session.answer, asked))
+        return web.json_response(await asyncio.wrap_future(answer))
     except ColorizeError as error:
         return _error(str(error), 400)
 

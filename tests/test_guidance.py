@@ -8,6 +8,7 @@ from skimage import color, data, filters
 import colorize_core as cc
 from colorize_core.errors import ColorizeWarning
 from colorize_core.evaluation.metrics import grey_version
+from colorize_core.guidance.reference import encode_reference
 
 GREEN, BLUE = (70, 135, 80), (80, 115, 190)
 DAB = (350, 140)  # on the astronaut's suit
@@ -234,3 +235,11 @@ def test_the_papers_model_says_what_needs_the_default(control, densenet):
     ]
     with pytest.raises(cc.InputError, match="default model, dinov2"):
         cc.colorize(grey_version(data.chelsea()), densenet, **{control: value})
+
+
+@pytest.mark.filterwarnings("ignore:Nothing in the photo")
+def test_sky_over_earth_is_a_colour_reference_though_its_hue_follows_its_lightness(tiny, small):
+    landscape = np.repeat(np.uint8([[[150, 190, 240]], [[120, 85, 45]]]), 60, 0).repeat(160, 1)
+    assert encode_reference(landscape, tiny).color[:, 1].aminmax() == pytest.approx(
+        (-28, 29), abs=5
+    )

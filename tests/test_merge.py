@@ -9,6 +9,7 @@ from skimage import transform
 
 import colorize_core as cc
 from colorize_core.imaging.pictures import Pictures
+from colorize_core.imaging.workers import lone_threads
 from colorize_core.stages.merge import merge_batch
 
 
@@ -133,3 +134,14 @@ def test_mismatched_inputs_are_named(grey, prediction):
         cc.merge_lab(grey, prediction, mask=grey[:100])
     with pytest.raises(cc.InputError, match="mask is a batch of 3"):
         cc.merge_lab(grey, prediction, mask=np.stack([grey] * 3))
+
+
+def test_helper_threads_start_no_torch_threads_and_leave_the_callers_alone():
+    usual = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        with lone_threads(1) as helper, ThreadPoolExecutor(1) as later:
+            counts = [pool.submit(torch.get_num_threads).result() for pool in (helper, later)]
+        assert (*counts, torch.get_num_threads()) == (1, 2, 2)
+    finally:
+        torch.set_num_threads(usual)

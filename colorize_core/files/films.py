@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from torch import Tensor
 
 from ..errors import InputError
+from ..imaging.workers import lone_threads
 from ..pipeline import Pipeline
 from ..prediction import Frame, Progress
 from ..settings import VideoSettings
@@ -65,7 +65,7 @@ def colorized_frames(
 
 def _read_ahead(photos: Iterator[TimedPhoto]) -> Iterator[TimedPhoto]:
     """A thread decodes the next few frames while this one is coloured."""
-    with ThreadPoolExecutor(1) as reader:
+    with lone_threads(1) as reader:
         coming = deque(reader.submit(next, photos, None) for _ in range(_READ_AHEAD))
         while photo := coming.popleft().result():
             coming.append(reader.submit(next, photos, None))

@@ -1,7 +1,7 @@
 """Works through a list of jobs, with the disk's share overlapping the network's."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ import torch
 from ..atomic import make_private_as, replacing
 from ..errors import InputError
 from ..imaging.pictures import Pictures
+from ..imaging.workers import lone_threads
 from ..pipeline import Pipeline
 from ..prediction import Frame, Progress
 from ..prints.toning import is_in_color
@@ -68,7 +69,7 @@ class Runner:
 
     def outcomes(self, jobs: list[Job], progress: Progress, tell: Tell) -> Iterator[Outcome]:
         """While one file is coloured, a thread saves the one before and then reads the one after."""
-        with ThreadPoolExecutor(1) as disk:
+        with lone_threads(1) as disk:
             saving: list[Future[Outcome]] = []
             ahead: list[Future[_Task | Outcome]] = []
             for number, job in enumerate(jobs):

@@ -27,7 +27,7 @@ from .spreading import spread
 
 # How loosely a cell holds to the colour that it asks for, and a near match does.
 _NOISE = (0.25, 3.0)
-_TONED = 0.8
+_TONED, _ONE_HUE = 0.8, 0.9  # `color_evidence`, and the mean colour's share of the mean chroma
 _MOST_OBJECTS = 10
 _SAME_COLOR = 12.0  # a*b* units
 _FEWEST_MATCHES = 0.015  # a share of the cells
@@ -48,7 +48,10 @@ def _encode_one(photo: Photo, colorizer: Colorizer, ignored: Tensor) -> Referenc
     pixels = photo.reduced(colorizer.input_size(photo.size))
     ab = lab.rgb_to_lab(pixels[:, : photo.colors].expand(1, 3, -1, -1))[:, 1:]
     evidence = color_evidence(photo)
-    if ab.abs().max() < 1 or (evidence is not None and evidence < _TONED):
+    # Blue sky over brown earth follows lightness as a tone does, but has two hues.
+    one_hue = ab.mean((2, 3)).norm() > _ONE_HUE * (chroma := ab.norm(dim=1)).mean()
+    faint = chroma.quantile(0.95) < _SAME_COLOR
+    if chroma.max() < 1 or (evidence is not None and evidence < _TONED and (one_hue or faint)):
         raise InputError("The reference has no colour, or only one tone. Give a colour photo.")
     cells = Reference.of(features, ab, pixels[:, -1:] if photo.has_alpha else None, ignored)
     return replace(

@@ -39,7 +39,16 @@ def in_parallel(
 
 @cache
 def _pool(count: int, process: int) -> ThreadPoolExecutor:
-    """Threads in which torch starts no others. A forked process needs its own."""
+    """A forked process needs its own."""
+    return lone_threads(count)
+
+
+def lone_threads(count: int) -> ThreadPoolExecutor:
+    """Threads in which torch starts no others.
+
+    Any other thread keeps an OpenMP team for life. Once the teams outnumber the CPUs, libgomp stops
+    spinning between operations, and on two cores a photo then takes half as long again.
+    """
     pool, all_started, usual = ThreadPoolExecutor(count), Barrier(count), torch.get_num_threads()
 
     def alone(_: int) -> None:
