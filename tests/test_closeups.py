@@ -2,15 +2,18 @@ import math
 
 import numpy as np
 import pytest
+import torch
 from helpers import ab, chroma, distance, lab
 from PIL import Image
 from skimage import data
 
 import colorize_core as cc
 from colorize_core.evaluation.metrics import grey_version
+from colorize_core.imaging.contrast import stretch
 from colorize_core.models.dino.closeups import BUDGETS, choose_close_ups
 from colorize_core.models.dino.encoder import DinoEncoder
 from colorize_core.models.dino.faces import Face
+from colorize_core.models.dino.reconciling import _busy
 
 TEETH, LIP, CHEEK = np.s_[144:151, 212:236], np.s_[153:158, 214:232], np.s_[115:130, 195:210]
 
@@ -100,3 +103,16 @@ def test_the_work_is_bounded_for_any_shape_and_any_crowd(seed):
         assert sum(cells) <= 1.15 * (3 * budget.whole + budget.figures + budget.faces)
         assert max(cells, default=0) <= 1.15 * max(budget.whole, budget.figures)
         assert all(0 <= b.top < b.bottom <= 1 and 0 <= b.left < b.right <= 1 for b, _ in chosen)
+
+
+def test_a_crop_is_stretched_as_its_photo_is():
+    faded = torch.linspace(20, 80, 120).expand(1, 1, 120, 120)
+    assert torch.equal(stretch(faded[..., 30:70], faded), stretch(faded)[..., 30:70])
+
+
+def test_a_close_up_may_change_teeth_but_not_a_softly_lit_forehead():
+    face = torch.linspace(0.7, 0.85, 100).repeat(1, 1, 100, 1)
+    face[..., 70:80, 30:70] = 0.3
+    face[..., 73:77, 35:65] = 0.85
+    busy = _busy(face, 5)[0, 0]
+    assert busy[10:40].max() == 0 and busy[73:77, 35:65].min() == 1

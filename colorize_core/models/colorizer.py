@@ -77,9 +77,11 @@ class Colorizer(nn.Module, ABC):
         return self.encoder.input_size(size, self.config.scale)
 
     @torch.no_grad()
-    def encode(self, lightness: Tensor, degrain: bool = True) -> list[Encoding]:
-        """L* (B, 1, H, W), at a size that the encoder takes."""
-        device, seen = self.where(), degrained(stretch(lightness), self.config.degrain * degrain)
+    def encode(self, lightness: Tensor, whole: Tensor | None = None) -> list[Encoding]:
+        """L* (B, 1, H, W), at a size that the encoder takes; for a crop, with the `whole` photo's."""
+        device, seen = self.where(), stretch(lightness, whole)
+        if whole is None:  # in a crop, a distant hand's fingers would go with the grain
+            seen = degrained(seen, self.config.degrain)
         if device.type == "cpu" and self.precision() not in (torch.float32, fast_dtype(device)):
             self.encoder.float()  # it came from a GPU, and this CPU has no such instructions
         cells, summary = self.encoder(seen.to(device))

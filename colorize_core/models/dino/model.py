@@ -117,8 +117,7 @@ class DinoColorizer(Colorizer):
         def encoded() -> tuple[Tensor, Encoding]:
             height, width = (side * self.config.encoder.stride for side in close_up.grid)
             lightness = frame.photo.part(close_up.box).lightness((height, width))
-            # The filter would take a distant hand's fingers with the grain.
-            return lightness, self.encode(lightness, degrain=False)[0]
+            return lightness, self.encode(lightness, frame.lightness)[0]
 
         return frame.memo.once(close_up, encoded)
 

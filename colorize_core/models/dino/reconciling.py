@@ -46,6 +46,7 @@ _CUT_OFF, _NEAR_EDGE = (0.08, 0.25), (0.04, 0.12)
 _PALER, _LIGHTER, _APART = (0.6, 0.9), (0.0, 0.06), (0.4, 0.6)
 _SURROUND = 2.2  # places
 _WHITENING = 0.6
+_RELIEF, _FLAT = 1.2, (0.012, 0.035)  # in places; and in lightness, where it ceases to be flat
 
 
 class Composite:
@@ -68,7 +69,9 @@ class Composite:
         feather = _feather(box, size)[None, None]
         objects = _Objects(outputs, faces, feather, box, self._base)
         ab = _reconciled(before, crop(self._guessed, box, size), outputs, objects, guide)
-        inset = Inset(box, (ab - before) * feather)
+        inset = Inset(
+            box, (ab - before) * feather * _busy(guide, size[0] / size_of(outputs.edges)[0])
+        )
         self._lines.append((box, fit_lines(inset.detail, grey)))
         self.frame = replace(self.frame, insets=(*self.frame.insets, inset))
 
@@ -146,6 +149,12 @@ def _whites(ab: Tensor, guide: Tensor, embedding: Tensor, sigma: float) -> Tenso
     paler = 1 - smoothstep(chroma / blur(chroma, sigma).clamp(min=1), *_PALER)
     lighter = smoothstep(guide - blur(guide, sigma), *_LIGHTER)
     return paler * lighter * smoothstep(_length(embedding - blur(embedding, sigma)), *_APART)
+
+
+def _busy(guide: Tensor, place: float) -> Tensor:
+    """0 where the picture is flat, as a forehead is. A change of colour there would be a blotch."""
+    relief = blur((guide - blur(guide, _RELIEF * place)).square(), _RELIEF * place).sqrt()
+    return smoothstep(relief, *_FLAT)
 
 
 def _length(image: Tensor) -> Tensor:
