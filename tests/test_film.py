@@ -62,7 +62,7 @@ def test_a_shot_has_one_category_and_few_key_frames(frames, dinov2):
 
 
 @pytest.mark.parametrize("declared", [True, False])
-def test_a_hint_on_one_frame_carries_through_its_shot_only(declared, frames, steady, dinov2):
+def test_a_hint_on_one_frame_carries_through_its_shot_only(declared, frames, dinov2):
     painted = overlay(frames.shape[1:3], (135, 60, 3, GREEN))  # on the suit, in frame 5
     keys = cc.rebalance(
         cc.predict_ab(
@@ -73,7 +73,7 @@ def test_a_hint_on_one_frame_carries_through_its_shot_only(declared, frames, ste
     for number in 0, 5, CUT - 1:
         column = 75 - 3 * number
         assert ab(result[number, 132:138, column - 3 : column + 3])[..., 0].mean() < -12
-    assert distance(result[CUT:], steady[CUT:]) < 1
+    assert distance(result[CUT:], cc.merge_lab(frames, cc.stabilize(keys))[CUT:]) < 0.1
     if declared:
         streamed = cc.colorize(frames, dinov2, film=True, hints=painted, frame=5)
         assert np.array_equal(result, streamed)
