@@ -65,7 +65,7 @@ def guess(
         margin = certainty - _KEPT[0] - (_KEPT[1] - _KEPT[0]) * smoothstep(dyed, *_SURELY_DYED)
         certainty = (_by_object(margin, segments) > 0).float()
         luck, by_hue = _standardised(segments.mean(noise)).split([1, len(_ANGLES)], 1)
-        dyed = (dyed.logit() + _DARING * (1 + luck)).sigmoid()
+        dyed = (dyed.logit(1e-6) + _DARING * (1 + luck)).sigmoid()
         scores += _RANDOMNESS * _standardised(by_hue @ _ALIKE)
     if earlier is not None:
         scores += _MEMORY * segments.mean(_hues_shown(earlier))
