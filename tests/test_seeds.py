@@ -48,8 +48,9 @@ def test_seeds_need_no_object_model(grey, dinov2, results, monkeypatch):
     assert distance(cc.colorize(grey, dinov2, seed=9, detail="low"), results[0]) > 1
 
 
-def test_a_model_without_a_mask_head_has_seeds_too(dinov2, monkeypatch):
-    monkeypatch.setattr(dinov2.decoder, "masks", None)
-    results = [cc.colorize(data.coffee(), dinov2, seed=seed) for seed in range(1, 5)]
+def test_a_model_without_a_mask_head_has_seeds_too():
+    model = cc.load_colorizer("dinov2", "cpu")
+    model.decoder.masks = None
+    results = [cc.colorize(data.coffee(), model, seed=seed) for seed in range(1, 5)]
     saucer, table = (means(results, place).std(0).sum() for place in (SAUCER, TABLE))
     assert saucer > 5 and saucer > 2 * table
